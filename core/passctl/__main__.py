@@ -1,0 +1,5 @@
+"""`python -m passctl`."""
+
+from passctl.cli.main import main
+
+main()

@@ -1,0 +1,46 @@
+"""`--verify-diagnostics`: compares errors and remarks with the comments that announce them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from passctl.errors import Error, Position, Source
+
+_COMMENT = re.compile(r"expected-(error|remark)(-re)?\s*(?:@([-+]\d+|above|below))?\s*\{\{(.*)\}\}")
+
+
+class Diagnostic(NamedTuple):
+    kind: str
+    position: Position | None
+    message: str
+
+
+def check_expectations(source: Source, emitted: Iterable[Diagnostic]) -> None:
+    """Raises for the first diagnostic that no comment announces, or comment that none meets."""
+    comments = {source.position(found.start()): found for found in _COMMENT.finditer(source.text)}
+    lines = {position.line for position in comments}
+    for kind, position, message in emitted:
+        for where, comment in comments.items():
+            is_here = position is None or position.line == _target(where.line, comment[3], lines)
+            if comment[1] == kind and is_here and re.search(_pattern(comment), message):
+                del comments[where]
+                break
+        else:
+            raise Error(f"unexpected {kind}: {message}", position)
+    for where, comment in comments.items():
+        raise Error(f"the {comment[1]} announced here did not come: {comment[4]}", where)
+
+
+def _target(line: int, offset: str | None, comment_lines: set[int]) -> int:
+    if offset not in ("above", "below"):
+        return line + int(offset or 0)
+    while line in comment_lines:
+        line += 1 if offset == "below" else -1
+    return line
+
+
+def _pattern(comment: re.Match[str]) -> str:
+    pieces = re.split(r"\{\{(.*?)\}\}", comment[4]) if comment[2] else [comment[4]]
+    return "".join([piece if i % 2 else re.escape(piece) for i, piece in enumerate(pieces)])

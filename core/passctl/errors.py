@@ -1,0 +1,88 @@
+"""Errors that a user can cause, and the places in a file that they point at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_EXCERPT_WIDTH = 120
+
+
+class Position(NamedTuple):
+    """A line and column, with as much of the line as fits a terminal."""
+
+    file: str
+    line: int
+    column: int
+    excerpt: str = ""
+    caret: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class Source:
+    """A named text. Ops point into it by offset, and lines are counted only for an error."""
+
+    def __init__(self, name: str, text: str, first_line: int = 1) -> None:
+        self.name = name
+        self.text = text
+        self._first_line = first_line
+        self._counted = (0, first_line)
+
+    def position(self, offset: int) -> Position:
+        text = self.text
+        offset = min(offset, len(text))
+        # Callers mostly ask in order, so counting resumes where it stopped.
+        since, line = self._counted
+        line += text.count("\n", since, offset) - text.count("\n", offset, since)
+        self._counted = (offset, line)
+        start = text.rfind("\n", 0, offset) + 1
+        left = max(start, offset - _EXCERPT_WIDTH // 2)
+        shown = text[left : left + _EXCERPT_WIDTH + 1].partition("\n")[0]
+        if len(shown) > _EXCERPT_WIDTH:
+            shown = shown[:_EXCERPT_WIDTH] + "..."
+        lead = "..." if left > start else ""
+        shown = "".join([c if c.isprintable() else " " for c in shown]).rstrip()
+        return Position(
+            self.name, line, offset - start + 1, lead + shown, len(lead) + offset - left
+        )
+
+
+class Error(Exception):
+    """The base of everything that bad input can cause."""
+
+    def __init__(self, message: str, position: Position | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.position = position
+
+    def __str__(self) -> str:
+        return f"{self.position}: {self.message}" if self.position else self.message
+
+    def render(self) -> str:
+        """The error for a terminal, with the source line and a caret."""
+        if self.position is None:
+            return f"error: {self.message}"
+        first, *rest = self.message.split("\n")
+        lines = [f"{self.position}: error: {first}"]
+        if self.position.excerpt:
+            lines += [f"  {self.position.excerpt}", f"  {' ' * self.position.caret}^"]
+        return "\n".join(lines + rest)
+
+
+class UnknownRank(Error):
+    """Raised on asking for the shape of an unranked tensor. A rule that asks does not apply."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A clause that offers the known name nearest to `name`, if one is near."""
+    import difflib
+
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 operand`, `2 operands`."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

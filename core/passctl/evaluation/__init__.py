@@ -1,0 +1,1 @@
+"""Executing modules on NumPy arrays."""

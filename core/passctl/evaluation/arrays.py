@@ -1,0 +1,67 @@
+"""Between IR types and constants, and NumPy."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from passctl.errors import Error
+from passctl.ir.dense import Dense, DenseResource, dense_from_bytes
+from passctl.ir.types import ComplexType, FloatType, IndexType, IntType, Type, f32, f64
+
+Array = npt.NDArray[Any]
+
+
+def dtype_of(type: Type) -> np.dtype[Any]:
+    """The dtype of a type's elements."""
+    dtype = optional_dtype(type.element)
+    if dtype is None:
+        raise Error(f"values of type {type.element} cannot be evaluated")
+    return dtype
+
+
+@cache
+def optional_dtype(element: Type) -> np.dtype[Any] | None:
+    match element:
+        case IntType(1):
+            return np.dtype(bool)
+        case IntType(2 | 4 | 8 | 16 | 32 | 64 as width, prefix):
+            name = f"{'u' * (prefix == 'ui')}int{width}"
+        case IndexType():
+            name = "int64"
+        case FloatType() if element.format.dtype:
+            name = element.format.dtype
+        case ComplexType(part) if part in (f32, f64):
+            name = f"complex{element.width}"
+        case _:
+            return None
+    if hasattr(np, name):
+        return np.dtype(name)
+    import ml_dtypes  # Slow to import, and most modules do without it.
+
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    return dtype
+
+
+def to_array(literal: Dense) -> Array:
+    """A read-only view of a constant. A splat takes the memory of one element."""
+    if isinstance(literal, DenseResource) and not literal.alignment:
+        raise Error(f"the file does not hold the data of the resource '{literal.name}'")
+    flat = np.frombuffer(literal.data, dtype_of(literal.type))
+    if literal.splat is not None:
+        return np.broadcast_to(flat.reshape(()), literal.type.shape)
+    return flat.reshape(literal.type.shape)
+
+
+def to_dense(array: Array, type: Type) -> Dense:
+    """The constant of `type` with the elements of `array`, or with its one element everywhere."""
+    array = np.asarray(array)
+    if array.size and not any(array.strides):
+        array = array.flat[:1]
+    array = array.astype(dtype_of(type), copy=False)
+    if 1 < type.width < 8:
+        array = array.view(np.uint8) & ((1 << type.width) - 1)
+    return dense_from_bytes(array.tobytes(), type)

@@ -1,0 +1,58 @@
+"""Calling a module's function from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from passctl.bulk import bulk_work
+from passctl.errors import counted
+from passctl.evaluation.arrays import optional_dtype
+from passctl.evaluation.evaluator import Evaluator
+from passctl.ir.nodes import Op
+from passctl.ir.symbols import find_function, function_type, symbol_name
+from passctl.ir.types import DYNAMIC, TupleType, Type
+
+
+def evaluate(module: Op, *arrays: Any, entry: str = "main") -> list[Any]:
+    """Runs a function of the module on NumPy arrays, and returns arrays that the caller owns."""
+    function = find_function(module, entry)
+    with bulk_work():
+        results = Evaluator().call(function, *checked_arguments(function, arrays))
+    return [_owned(result) for result in results]
+
+
+def checked_arguments(function: Op, arrays: Sequence[Any]) -> list[Any]:
+    """The arrays, if they have the number, dtypes and shapes that the function takes."""
+    types, name = function_type(function).inputs, symbol_name(function)
+    if len(arrays) != len(types):
+        raise function.error(f"@{name} takes {counted(len(types), 'argument')}, not {len(arrays)}")
+
+    def check(given: Any, type: Type, what: str) -> Any:
+        if isinstance(type, TupleType):
+            if not isinstance(given, tuple) or len(given) != len(type.items):
+                raise function.error(f"{what} must be a tuple for {type}")
+            return tuple(
+                [check(given[i], t, f"item {i} of {what}") for i, t in enumerate(type.items)]
+            )
+        array, dtype = np.asarray(given), optional_dtype(type.element)
+        if dtype is not None and (array.dtype != dtype or not fits(array.shape, type)):
+            raise function.error(f"{what} is {array.dtype}{list(array.shape)}, but must be {type}")
+        return array
+
+    return [check(arrays[i], type, f"argument {i} of @{name}") for i, type in enumerate(types)]
+
+
+def fits(shape: Sequence[int], type: Type) -> bool:
+    if not type.ranked:
+        return True
+    pairs = zip(shape, type.shape, strict=False)
+    return len(shape) == type.rank and all(wanted in (found, DYNAMIC) for found, wanted in pairs)
+
+
+def _owned(result: Any) -> Any:
+    if isinstance(result, tuple):
+        return tuple(map(_owned, result))
+    return np.array(result, order="C") if isinstance(result, np.ndarray) else result

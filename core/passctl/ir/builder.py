@@ -1,0 +1,96 @@
+"""Inserts new ops at a place, with the location and spelling of the op that they stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self, TypeVar
+
+from passctl.errors import Error
+from passctl.ir.dense import Dense, dense
+from passctl.ir.nodes import Block, Op, Region, Value
+from passctl.ir.types import Type
+
+O = TypeVar("O", bound=Op)  # noqa: E741
+
+
+class Builder:
+    """Emits into `block`, before `anchor` or else at the end. New ops take after `like`."""
+
+    def __init__(self, block: Block, anchor: Op | None = None, like: Op | None = None) -> None:
+        self.block = block
+        self.anchor = anchor
+        self.like = like or anchor or block.parent
+        self.created: list[Op] = []
+
+    @classmethod
+    def before(cls, op: Op) -> Self:
+        return cls(_block_of(op), op)
+
+    @classmethod
+    def after(cls, op: Op) -> Self:
+        return cls(_block_of(op), op.next, op)
+
+    def at(self, block: Block, anchor: Op | None = None) -> Builder:
+        """A builder for another place, whose ops count as this one's."""
+        other = Builder(block, anchor, self.like)
+        other.created = self.created
+        return other
+
+    def emit(self, op: O) -> O:
+        """Inserts `op`, after any of its operands that are not inserted yet."""
+        for value in op.operands:
+            if value.block is None and (owner := value.owner) is not None:
+                self.emit(owner)
+        like = self.like
+        if like is not None and op.origin is None:
+            op.origin = like.origin
+            spelling = like.sig.spelling
+            if spelling != op.sig.spelling and spelling in op.sig.cls.spellings:
+                op.sig = op.sig.respelled(spelling)
+        self.block.insert(op, self.anchor)
+        self.created.append(op)
+        return op
+
+    def constant(self, value: Dense | complex | Sequence[complex], type: Type | None = None) -> Op:
+        """A constant as the dialect of `like` makes them. Plain numbers need a `type`."""
+        if not isinstance(value, Dense):
+            if type is None:
+                raise TypeError("a constant from plain numbers needs a type")
+            value = dense(value, type)
+        op = self.like and self.like.sig.cls.dialect.make_constant(value, type or value.type)
+        if op is None:
+            raise Error(
+                f"the dialect of {self.like!r} has no constant of type {type or value.type}"
+            )
+        return self.emit(op)
+
+    def region(self, types: Iterable[Type], fill: Callable[..., Op]) -> Region:
+        """A region of one block. `fill(builder, *arguments)` returns its terminator."""
+        block = Block(types)
+        inner = self.at(block)
+        terminator = fill(inner, *block.arguments)
+        if terminator.block is None:
+            inner.emit(terminator)
+        return Region(block)
+
+    def inline(self, region: Region, arguments: Iterable[Value] = ()) -> list[Value]:
+        """Emits a copy of a one-block region on `arguments`, and gives what that returns."""
+        mapping: dict[Value, Value] = dict(zip(region.arguments, arguments, strict=True))
+        for op in list(region.block)[:-1]:
+            self.emit(op.clone(mapping))
+        return [mapping.get(value, value) for value in region.returned]
+
+    def splice(self, region: Region, arguments: Iterable[Value] = ()) -> list[Value]:
+        """As `inline`, but moves the ops, for a region whose op is about to go."""
+        for argument, value in zip(region.arguments, arguments, strict=True):
+            argument.replace_uses(value)
+        for op in list(region.block)[:-1]:
+            op.detach()
+            self.created.append(self.block.insert(op, self.anchor))
+        return list(region.returned)
+
+
+def _block_of(op: Op) -> Block:
+    if op.block is None:
+        raise op.error("is in no block")
+    return op.block

@@ -1,0 +1,77 @@
+"""The builtin dialect, and ops that no installed plugin defines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from passctl.errors import Source
+from passctl.ir.codecs import STRING, SYMBOL_NAME
+from passctl.ir.definition import VARIADIC
+from passctl.ir.dialect import GRAPH, ISOLATED, PURE, SYMBOL, SYMBOL_TABLE, Dialect
+from passctl.ir.fields import attribute, operands, region, regions, successors
+from passctl.ir.nodes import Block, Op, Region, Value
+from passctl.ir.shapes import Shapes
+
+builtin = Dialect("builtin")
+
+PROPERTIES = "<properties>"
+"""The key under which an unregistered op keeps its `<{...}>`."""
+
+
+class Module(
+    Op, dialect=builtin, name="module", results=0, traits=[ISOLATED, GRAPH, SYMBOL, SYMBOL_TABLE]
+):
+    """The top of a program: a table of functions and other symbols."""
+
+    __slots__ = ("_results", "regions", "source")
+
+    body: Region = region()
+    sym_name: str | None = attribute(SYMBOL_NAME, default=None)
+    sym_visibility: str | None = attribute(STRING, default=None)
+    syntax = "($sym_name^)? attr-dict-with-keyword $body"
+
+    if TYPE_CHECKING:
+
+        def __post_init__(self) -> None:
+            self.source: Source
+
+    def shape(self, s: Shapes) -> None:
+        s.require(len(self.body.blocks) == 1, "must hold one block")
+        s.require(not self.body.arguments, "takes no arguments")
+
+    def __iter__(self) -> Iterator[Op]:
+        return iter(self.body.block)
+
+    def has_locations(self) -> bool:
+        """Whether any op carries a `loc(...)`."""
+        return any(isinstance(op.origin, tuple) for op in (self, *self.walk()))
+
+    def chunks(self, *, generic: bool = False, locations: bool = False) -> list[str]:
+        """The module's text in pieces, so that it can be written without being joined."""
+        from passctl.text.printer import print_op
+
+        return print_op(self, generic=generic, locations=locations)
+
+    def text(self, generic: bool = False, locations: bool = False) -> str:
+        return "".join(self.chunks(generic=generic, locations=locations))
+
+    def __str__(self) -> str:
+        return self.text()
+
+
+class UnrealizedCast(
+    Op, dialect=builtin, name="unrealized_conversion_cast", results=VARIADIC, traits=[PURE]
+):
+    """Stands between converted and unconverted types while a lowering is under way."""
+
+    inputs: Sequence[Value] = operands()
+    syntax = "($inputs^ `:` type($inputs))? `to` type(results) attr-dict"
+
+
+class Unregistered(Op, dialect=Dialect(""), results=VARIADIC, traits=[GRAPH]):
+    """An op of a dialect that is not installed. It may have any effect."""
+
+    inputs: Sequence[Value] = operands()
+    bodies: Sequence[Region] = regions()
+    targets: Sequence[Block] = successors()

@@ -1,0 +1,118 @@
+"""From the Python values of an op's fields to its operands, regions and signature."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from passctl.errors import Error
+from passctl.ir.codecs import I32_ARRAY
+from passctl.ir.fields import REQUIRED, SEGMENT_SIZES, Field
+from passctl.ir.interning import Attribute, InternTable
+from passctl.ir.nodes import Block, Op, Region, Value, initialize
+from passctl.ir.shapes import Shapes, infer_types
+from passctl.ir.signature import Signature, signature
+from passctl.ir.types import Type
+
+# Spares encoding and inference when a constructor is called as it was before.
+_constructed: InternTable[Signature] = InternTable()
+
+
+def construct(
+    op: Op,
+    given: Sequence[Any],
+    named: dict[str, Any],
+    types: tuple[Type, ...] | None,
+    extra: Mapping[str, Attribute] | None,
+) -> None:
+    cls = type(op)
+    if named or len(given) != len(cls.fields):
+        given = _bind(cls, given, named)
+    operands: list[Value] = []
+    regions: list[Region] = []
+    successors: list[Block] = []
+    settings: list[Any] = []
+    reusable = not extra
+    for field, value in zip(cls.fields, given, strict=True):
+        kind = field.kind
+        if kind == "attribute":
+            settings.append(tuple(value) if isinstance(value, (list, range)) else value)
+            reusable = reusable and not isinstance(value, float)  # 0.0 would stand in for -0.0.
+            continue
+        group: list[Any] = (
+            operands if kind == "operand" else regions if kind == "region" else successors
+        )
+        if field.count == "one":
+            group.append(value)
+        else:
+            group += _as_many(field, value)
+    if cls.sized_segments:
+        pairs = zip(cls.fields, given, strict=True)
+        settings.append(tuple([len(_as_many(f, v)) for f, v in pairs if f.kind == "operand"]))
+    if cls.result_count == 0:
+        types = ()
+    operand_types = tuple([value.type for value in operands])
+    key = (cls, operand_types, types, *settings)
+    sig = _constructed.get(key) if reusable else None
+    if sig is None:
+        sig = _encode(cls, operand_types, types or (), settings, extra)
+        if types is None:
+            initialize(op, sig, tuple(operands), regions, successors)
+            s = Shapes(op, inferring=True)
+            sig = sig.replace(result_types=infer_types(s))
+            reusable = reusable and not (regions or s.read_values)
+        if reusable:
+            _constructed.add(key, sig)
+    initialize(op, sig, tuple(operands), regions, successors)
+
+
+def _bind(cls: type[Op], given: Sequence[Any], named: dict[str, Any]) -> list[Any]:
+    rest = [named.pop(field.name, field.default) for field in cls.fields[len(given) :]]
+    if named or len(given) > len(cls.fields) or any(value is REQUIRED for value in rest):
+        raise TypeError(f"{cls.__name__} takes ({', '.join(field.name for field in cls.fields)})")
+    return [*given, *rest]
+
+
+def _as_many(field: Field, value: Any) -> Sequence[Any]:
+    return value if field.count == "many" else () if value is None else (value,)
+
+
+def _encode(
+    cls: type[Op],
+    operand_types: tuple[Type, ...],
+    types: tuple[Type, ...],
+    settings: list[Any],
+    extra: Mapping[str, Attribute] | None,
+) -> Signature:
+    if not cls.mnemonic:
+        raise TypeError(f"{cls.__name__} is a family of ops; it has no name of its own")
+    spelling, attributes = cls.spellings[0], dict(extra or {})
+    for field, value in zip(cls.attribute_fields, settings, strict=False):
+        _store(attributes, field, value, spelling)
+    if cls.sized_segments:
+        attributes[SEGMENT_SIZES] = I32_ARRAY.encode(settings[-1], spelling)
+    return signature(cls, f"{spelling}.{cls.mnemonic}", operand_types, types, attributes)
+
+
+def _store(attributes: dict[str, Attribute], field: Field, value: Any, spelling: str) -> None:
+    if value == field.default:
+        attributes.pop(field.key, None)
+    else:
+        attributes[field.key] = field.codec.encode(value, spelling)
+
+
+def assign_field(op: Op, field: Field, value: Any) -> None:
+    """`op.field = value`."""
+    attributes = dict(op.sig.attributes)
+    if field.kind == "attribute":
+        _store(attributes, field, value, op.spelling)
+        op.sig = op.sig.replace(attributes=attributes)
+        return
+    fields = type(op).operand_fields
+    groups = [_as_many(f, value if f is field else getattr(op, f.name)) for f in fields]
+    sizes = tuple(map(len, groups))
+    if type(op).sized_segments:
+        attributes[SEGMENT_SIZES] = I32_ARRAY.encode(sizes, op.spelling)
+    elif len({n for f, n in zip(fields, sizes, strict=True) if f.count != "one"}) > 1:
+        raise Error(f"the operand lists of '{op.name}' have one length; use set_operands")
+    op.set_operands([item for group in groups for item in group], attributes)

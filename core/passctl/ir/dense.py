@@ -1,0 +1,110 @@
+"""Constant numbers. They stay bytes until someone reads their values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from passctl.errors import Error
+from passctl.ir.attributes import identifier
+from passctl.ir.interning import Attribute
+from passctl.ir.numbers import item_size, pack, spell, unpack
+from passctl.ir.types import Type, is_tensor
+
+_HEX_ABOVE = 100
+
+
+class Dense(Attribute):
+    """The numbers of a tensor, `dense<[1, 2]> : tensor<2xi32>`, or one scalar, `1 : i32`.
+
+    A splat stores one number. Make these with `dense` or `dense_from_bytes`, which see to that.
+    """
+
+    type: Type
+    data: bytes
+
+    @cached_property
+    def splat(self) -> Any:
+        """The number that every element equals, bit for bit; `None` if there is no such number."""
+        element = self.type.element
+        return unpack(self.data, element)[0] if len(self.data) == item_size(element) else None
+
+    @property
+    def values(self) -> tuple[Any, ...]:
+        """Every element in row-major order. This expands a splat."""
+        if self.splat is not None:
+            return (self.splat,) * self.type.size
+        return unpack(self.data, self.type.element)
+
+    def reshaped(self, type: Type) -> Dense:
+        """The same elements in another shape: any shape for a splat, else one of equal size."""
+        return dense_from_bytes(self.data, type)
+
+    def body(self) -> str:
+        """The literal without its type."""
+        element = self.type.element
+        if not is_tensor(self.type):
+            return spell(self.data, element)[0]
+        if self.splat is not None or not self.data:
+            return f"dense<{''.join(spell(self.data, element))}>"
+        # MLIR versions disagree on how a blob packs `i1`.
+        if self.type.size > _HEX_ABOVE and not element.is_bool:
+            return f'dense<"0x{self.data.hex().upper()}">'
+        rows = spell(self.data, element)
+        for extent in reversed(self.type.shape):
+            rows = [f"[{', '.join(rows[i : i + extent])}]" for i in range(0, len(rows), extent)]
+        return f"dense<{rows[0]}>"
+
+    def __str__(self) -> str:
+        bare = self.type.is_bool and not is_tensor(self.type)
+        return self.body() if bare else f"{self.body()} : {self.type.text}"
+
+
+class DenseResource(Dense):
+    """`dense_resource<name>`: numbers kept in the file's blob section. Alignment 0: left out."""
+
+    name: str
+    alignment: int
+
+    def body(self) -> str:
+        return f"dense_resource<{identifier(self.name)}>"
+
+
+class DenseArray(Attribute):
+    """`array<i64: 1, 2>`."""
+
+    element: Type
+    data: bytes
+
+    @cached_property
+    def values(self) -> tuple[Any, ...]:
+        return unpack(self.data, self.element)
+
+    def __str__(self) -> str:
+        numbers = ", ".join(spell(self.data, self.element))
+        return f"array<{self.element}: {numbers}>" if numbers else f"array<{self.element}>"
+
+
+def dense(value: complex | Sequence[complex], type: Type) -> Dense:
+    """A constant of `type` from one number for every element, or a flat sequence of them."""
+    values = value if isinstance(value, Sequence) else [value]
+    return dense_from_bytes(pack(values, type.element), type)
+
+
+def dense_from_bytes(data: bytes, type: Type) -> Dense:
+    """A constant of `type` from the bytes of one element or of all."""
+    size = item_size(type.element)
+    if not type.static:
+        raise Error(f"a constant needs a static shape, not {type}")
+    if len(data) not in (size, size * type.size):
+        raise Error(f"{len(data):,} bytes do not fill {type}")
+    if not type.size:
+        return Dense(type, b"")
+    # Data that equals itself shifted by one element repeats that element.
+    uniform = data.startswith(memoryview(data)[size:])
+    return Dense(type, data[:size] if uniform else data)
+
+
+def dense_array(values: Sequence[complex], element: Type) -> DenseArray:
+    return DenseArray(element, pack(values, element))

@@ -1,0 +1,63 @@
+"""Dialects, and the traits by which the core knows what their ops do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from passctl.ir.dense import Dense
+    from passctl.ir.interning import Attribute
+    from passctl.ir.nodes import Op, Value
+    from passctl.ir.types import Type
+
+    MakeConstant = Callable[[Dense, Type], Op | None]
+    MakeCast = Callable[[Value, Type], Op | None]
+
+
+class Dialect:
+    """A namespace of ops, types and attributes. `also` lists further spellings of its prefix."""
+
+    def __init__(self, name: str, *, also: Sequence[str] = ()) -> None:
+        self.name = name
+        self.spellings = (name, *also)
+        self.ops: dict[str, type[Op]] = {}
+        self.attributes: dict[str, type[Attribute]] = {}
+        self.make_constant: MakeConstant = lambda value, type: None
+        self.make_cast: MakeCast = lambda value, type: None
+
+    def constants(self, make: MakeConstant) -> MakeConstant:
+        """Decorates the function that makes a constant op for a folded result of this dialect."""
+        self.make_constant = make
+        return make
+
+    def casts(self, make: MakeCast) -> MakeCast:
+        """Decorates the function that gives a replacement the type of what it replaces."""
+        self.make_cast = make
+        return make
+
+    def __repr__(self) -> str:
+        return f"Dialect({self.name!r})"
+
+
+class Trait(NamedTuple):
+    """A fact about every op of a class. Plugins may define their own."""
+
+    name: str
+    meaning: str
+
+
+PURE = Trait("pure", "has no effect beyond those of the ops in its regions")
+IDEMPOTENT = Trait("idempotent", "has an effect, such as failing, that need not happen twice")
+COMMUTATIVE = Trait("commutative", "gives the same result with its two operands swapped")
+ELEMENTWISE = Trait("elementwise", "computes each element from the operands' at that index")
+CONSTANT = Trait("constant", "gives its `literal`")
+UNFOLDABLE = Trait("unfoldable", "is never evaluated at compile time")
+TERMINATOR = Trait("terminator", "ends a block")
+ISOLATED = Trait("isolated", "has regions that use no value from outside")
+SEALED = Trait("sealed", "has regions whose ops are not merged with ops outside")
+GRAPH = Trait("graph", "has regions that need neither a terminator nor an order")
+SYMBOL = Trait("symbol", "is named by its `sym_name` attribute")
+SYMBOL_TABLE = Trait("symbol table", "holds symbols")
+FUNCTION = Trait("function", "is a symbol whose region is called as its `function_type` says")
+CALL = Trait("call", "passes its operands to the function that its `callee` attribute names")

@@ -1,0 +1,77 @@
+"""Whether a value is defined on every path to an op."""
+
+from __future__ import annotations
+
+from passctl.ir.dialect import GRAPH, ISOLATED
+from passctl.ir.nodes import Block, Op, Region, Value
+
+
+class Dominance:
+    """Answers for IR whose blocks and branches do not change meanwhile."""
+
+    def __init__(self) -> None:
+        self._trees: dict[Region, dict[Block, Block]] = {}
+
+    def dominates(self, value: Value, op: Op) -> bool:
+        """Whether `op` may use `value`."""
+        home = value.block
+        if home is None:
+            return False
+        while op.block is not None and op.block.region is not home.region:
+            parent = op.parent
+            if parent is None or parent.has_trait(ISOLATED):
+                return False
+            op = parent
+        if op.block is not home:
+            return op.block is not None and self.block_dominates(home, op.block)
+        owner, parent = value.owner, home.parent
+        return owner is None or owner.is_before(op) or bool(parent and parent.has_trait(GRAPH))
+
+    def block_dominates(self, above: Block, block: Block) -> bool:
+        region = block.region
+        if region is None:
+            return False
+        if region not in self._trees:
+            self._trees[region] = immediate_dominators(region)
+        tree = self._trees[region]
+        if block not in tree:
+            return True  # Nothing reaches it, so every path to it passes `above`.
+        while block is not above and tree[block] is not block:
+            block = tree[block]
+        return block is above
+
+
+def _successors(block: Block) -> tuple[Block, ...]:
+    return block.last.successors if block.last else ()
+
+
+def immediate_dominators(region: Region) -> dict[Block, Block]:
+    """For each reachable block, in reverse postorder. The entry is its own dominator."""
+    entry = region.block
+    rank: dict[Block, int] = {}
+    predecessors: dict[Block, list[Block]] = {entry: []}
+    path = [(entry, iter(_successors(entry)))]
+    while path:
+        block, remaining = path[-1]
+        target = next(remaining, None)
+        if target is None:
+            rank[path.pop()[0]] = len(rank)
+            continue
+        if target not in predecessors:
+            path.append((target, iter(_successors(target))))
+        predecessors.setdefault(target, []).append(block)
+
+    tree, changed = {entry: entry}, True
+    while changed:
+        changed = False
+        for block in list(reversed(rank))[1:]:
+            common, *others = [source for source in predecessors[block] if source in tree]
+            for other in others:
+                while common is not other:
+                    if rank[common] < rank[other]:
+                        common = tree[common]
+                    else:
+                        other = tree[other]
+            changed |= tree.get(block) is not common
+            tree[block] = common
+    return tree

@@ -1,0 +1,140 @@
+"""The base of types and attributes: read-only, and equal only if identical."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+from weakref import ref
+
+from passctl.errors import Error
+
+if TYPE_CHECKING:
+    from passctl.ir.dialect import Dialect
+    from passctl.text.attributes import AttributeParser
+
+T = TypeVar("T")
+
+
+class InternTable(Generic[T]):
+    """One object per key, for as long as anything else holds that object."""
+
+    def __init__(self) -> None:
+        self._entries: dict[Hashable, ref[T]] = {}
+        self._lock = threading.RLock()
+
+    def get(self, key: Hashable) -> T | None:
+        entry = self._entries.get(key)
+        return None if entry is None else entry()
+
+    def add(self, key: Hashable, item: T) -> T:
+        """Files `item`, unless another thread was first, and returns the one that is filed."""
+        entry = ref(item, partial(self._forget, key))
+        with self._lock:
+            earlier = self._entries.setdefault(key, entry)()
+            if earlier is not None:
+                return earlier
+            self._entries[key] = entry
+        return item
+
+    def _forget(self, key: Hashable, entry: ref[T]) -> None:
+        with self._lock:
+            if self._entries.get(key) is entry:
+                del self._entries[key]
+
+
+_interned: InternTable[Any] = InternTable()
+
+
+@dataclass_transform(eq_default=False)
+class Attribute:
+    """Compile-time data. A subclass lists its parameters as annotated, hashable fields.
+
+    With `dialect=` and `name=`, it is written `#dialect.name<parameters>` (`!` for a type).
+    Override `parse` and `__str__` together for another syntax.
+    """
+
+    sigil: ClassVar[str] = "#"
+    _mnemonic: ClassVar[str] = ""
+    _defaults: ClassVar[dict[str, object]] = {}
+    __match_args__: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, dialect: Dialect | None = None, name: str = "") -> None:
+        annotations = vars(cls).get("__annotations__", {})
+        own = [field for field, kind in annotations.items() if "ClassVar" not in str(kind)]
+        fields = (*cls.__match_args__, *own)
+        type.__setattr__(cls, "__match_args__", fields)
+        cls._defaults = cls._defaults | {f: vars(cls)[f] for f in own if f in vars(cls)}
+        if dialect is not None:
+            cls._mnemonic = f"{cls.sigil}{dialect.name}.{name}"
+            dialect.attributes[cls._mnemonic] = cls
+
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        fields = cls.__match_args__
+        if named or len(values) != len(fields):
+            given = cls._defaults | dict(zip(fields, values, strict=False)) | named
+            if given.keys() != set(fields) or len(values) > len(fields):
+                raise TypeError(f"{cls.__name__} takes ({', '.join(fields)})")
+            values = tuple([given[field] for field in fields])
+        key: Any = (cls, values)
+        found: Self | None = _interned.get(key)
+        if found is None:
+            made = object.__new__(cls)
+            made.__dict__.update(zip(fields, values, strict=True))
+            found = _interned.add(key, made)
+        return found  # type: ignore[no-any-return]
+
+    @property
+    def parameters(self) -> tuple[Any, ...]:
+        return tuple([self.__dict__[field] for field in self.__match_args__])
+
+    @classmethod
+    def parse(cls, p: AttributeParser) -> Self:
+        """Reads what follows the name."""
+        if not cls.__match_args__:
+            return cls()
+        values = p.delimited("<", p.parameter, ">")
+        if len(values) != len(cls.__match_args__):
+            raise Error(f"{cls._mnemonic} takes the parameters {', '.join(cls.__match_args__)}")
+        make: Callable[..., Self] = cls
+        return make(*values)
+
+    def __str__(self) -> str:
+        parameters = ", ".join(map(_parameter_text, self.parameters))
+        return f"{self._mnemonic}<{parameters}>" if parameters else self._mnemonic
+
+    @cached_property
+    def text(self) -> str:
+        """`str(self)`, kept."""
+        return str(self)
+
+    def walk(self) -> Iterator[Attribute]:
+        """This attribute and all that are nested in it."""
+        pending: list[object] = [self]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, Attribute):
+                yield item
+                pending += item.parameters
+            elif isinstance(item, tuple):
+                pending += item
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is read-only; make a new one")
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), self.parameters
+
+
+def _parameter_text(value: object) -> str:
+    from passctl.ir.attributes import quoted
+
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_parameter_text, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return quoted(value) if isinstance(value, str) else str(value)

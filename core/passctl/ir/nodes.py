@@ -1,0 +1,569 @@
+"""Values, ops, blocks and regions, and every edit that keeps their links right."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
+
+from passctl.errors import Error, Position, counted
+from passctl.ir.constraints import ANY_TYPE
+from passctl.ir.definition import OpClass
+from passctl.ir.dense import Dense, DenseResource
+from passctl.ir.dialect import CONSTANT, PURE, TERMINATOR, Trait
+from passctl.ir.fields import keyword
+from passctl.ir.interning import Attribute
+from passctl.ir.locations import Location, Origin
+from passctl.ir.signature import Signature
+from passctl.ir.types import Type
+
+if TYPE_CHECKING:
+    from passctl.ir.shapes import Inferred, Shapes
+
+O = TypeVar("O", bound="Op")  # noqa: E741
+_new = object.__new__
+
+
+class Value:
+    """An SSA value: an `Argument`, a `Result`, or an op that has exactly one result."""
+
+    __slots__ = ("block", "order", "type", "users")
+
+    type: Type
+    users: dict[Op, None]
+    """The ops that use this value, as an ordered set."""
+    block: Block | None
+    order: float
+    """Never decreases along a block. `Op.is_before` settles ties."""
+    sig: Hashable
+    """Equal for values that look the same to one who does not follow their links."""
+
+    @property
+    def owner(self) -> Op | None:
+        """The op that computes this value."""
+        return None
+
+    @property
+    def literal(self) -> Dense | None:
+        """This value's numbers, if it is a constant."""
+        return None
+
+    @property
+    def only_user(self) -> Op | None:
+        return next(iter(self.users)) if len(self.users) == 1 else None
+
+    def replace_uses(self, new: Value, among: Iterable[Op] | None = None) -> None:
+        """Makes all users, or those `among` some ops, use `new` instead."""
+        if new is self:
+            return
+        users, gained = self.users, new.users
+        same_type = new.type is self.type
+        for user in list(users) if among is None else [op for op in among if op in users]:
+            operands = user.operands
+            if len(operands) == 1:
+                operands = (new,)
+            elif len(operands) == 2:
+                left, right = operands
+                operands = (new if left is self else left, new if right is self else right)
+            else:
+                edited = list(operands)
+                for _ in range(operands.count(self)):
+                    edited[edited.index(self)] = new
+                operands = tuple(edited)
+            user.operands = operands
+            del users[user]
+            gained[user] = None
+            if not same_type:
+                user._follow_operand_types()
+
+    def _retype(self, type: Type) -> None:
+        if type is not self.type:
+            self.type = type
+            for user in self.users:
+                user._follow_operand_types()
+
+
+class Argument(Value):
+    """An argument of a block."""
+
+    __slots__ = ("index", "origin")
+
+    if not TYPE_CHECKING:
+        sig = Value.type
+
+    def __init__(self, block: Block, index: int, type: Type, origin: Origin = None) -> None:
+        self.block = block
+        self.index = index
+        self.type = type
+        self.origin = origin
+        self.order = -1.0
+        self.users = {}
+
+    def set_type(self, type: Type) -> None:
+        self._retype(type)
+
+    def __repr__(self) -> str:
+        return f"<argument {self.index}: {self.type}>"
+
+
+class Result(Value):
+    """A result of an op whose class does not have exactly one."""
+
+    __slots__ = ("index", "op")
+
+    def __init__(self, op: Op, index: int, type: Type) -> None:
+        self.op = op
+        self.index = index
+        self.type = type
+        self.users = {}
+
+    @property
+    def owner(self) -> Op:
+        return self.op
+
+    if not TYPE_CHECKING:
+        block = property(lambda self: self.op.block)
+        order = property(lambda self: self.op.order)
+        sig = property(lambda self: (self.op.sig, self.index))
+
+    def __repr__(self) -> str:
+        return f"<result {self.index} of {self.op.name}: {self.type}>"
+
+
+class _Linked(Value):
+    """What an op stores. It is apart from `Op`, whose annotations are constructor arguments."""
+
+    __slots__ = ("next", "operands", "origin", "prev", "sig")
+
+    sig: Signature
+    operands: tuple[Value, ...]
+    origin: Origin
+    prev: Op | None
+    next: Op | None
+    # Classes that need these have slots for them.
+    regions: tuple[Region, ...] = ()
+    successors: tuple[Block, ...] = ()
+    _results: tuple[Value, ...] = ()
+
+
+class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=False):
+    """An operation. Subclass it with `dialect=` and `name=`, and declare its fields.
+
+    The constructor takes the fields, and `type=` or `types=` where the shape rule cannot infer
+    them. It links no uses: inserting the op into a block does.
+    """
+
+    __slots__ = ()
+
+    syntax: ClassVar[str | Mapping[str, str | None] | None] = None
+    """The assembly format, or one per spelling. Without one the op has only the generic form."""
+
+    if TYPE_CHECKING:
+        type: Type = keyword(default=None, kw_only=True)
+        types: Sequence[Type] = keyword(default=None, kw_only=True)
+        attributes: Mapping[str, Attribute] = keyword(default=None, kw_only=True)
+    else:
+
+        def __init__(self, *given, type=None, types=None, attributes=None, **named):
+            types = (type,) if type is not None else None if types is None else tuple(types)
+            construction.construct(self, given, named, types, attributes)
+
+        types = property(lambda self: self.sig.result_types, doc="The result types.")
+        attributes = property(lambda self: self.sig.attributes, doc="All attributes, by key.")
+
+    # What a subclass may override.
+
+    def shape(self, s: Shapes) -> Inferred:
+        """Checks the op and gives its results' shapes, or `None` to take them as declared.
+
+        It may read types, attributes, and the types that regions take and return.
+        """
+        return None
+
+    def verify(self) -> None:
+        """Checks what lies beyond the signature, such as a symbol or the parent op."""
+
+    @classmethod
+    def has_effects(cls, fields: Mapping[str, Any]) -> bool:
+        """Whether an op with these attribute values has an effect of its own."""
+        return PURE not in cls.traits
+
+    def has_custom_form(self) -> bool:
+        """Whether `syntax` can spell this op without loss."""
+        return True
+
+    # Reading.
+
+    @property
+    def name(self) -> str:
+        return self.sig.name
+
+    @property
+    def spelling(self) -> str:
+        return self.sig.spelling
+
+    @property
+    def results(self) -> tuple[Value, ...]:
+        return (self,) if type(self).result_count == 1 else self._results
+
+    @property
+    def owner(self) -> Op:
+        return self
+
+    @property
+    def literal(self) -> Dense | None:
+        value = self.sig.values.get("value") if CONSTANT in type(self).traits else None
+        left_out = isinstance(value, DenseResource) and not value.alignment
+        return value if isinstance(value, Dense) and not left_out else None
+
+    @property
+    def parent(self) -> Op | None:
+        block = self.block
+        return block.parent if block else None
+
+    @property
+    def location(self) -> Location | None:
+        """The `loc(...)` that the op was read with."""
+        return self.origin[1] if isinstance(self.origin, tuple) else None
+
+    @property
+    def position(self) -> Position | None:
+        """Where the op, or the one that it came from, stands in the module's text."""
+        lineage = [self, *self.ancestors()]
+        source = getattr(lineage[-1], "source", None)
+        origin = next((op.origin for op in lineage if op.origin is not None), None)
+        if source is None or origin is None:
+            return None
+        position: Position = source.position(origin[0] if isinstance(origin, tuple) else origin)
+        return position
+
+    def error(self, message: str) -> Error:
+        """An error that names this op and points at it."""
+        made_at = self.location and self.location.file_and_line()
+        suffix = f" (from {made_at})" if made_at else ""
+        return Error(f"'{self.name}': {message}{suffix}", self.position)
+
+    def has_trait(self, trait: Trait) -> bool:
+        return trait in type(self).traits
+
+    def is_pure(self) -> bool:
+        """Whether neither this op nor any op inside it has an effect."""
+        if not (self.sig.pure and self.regions):
+            return self.sig.pure
+        return all(op.sig.pure or op.has_trait(TERMINATOR) for op in self.walk())
+
+    def is_used(self) -> bool:
+        return bool(self.users) or any(result.users for result in self._results)
+
+    def ancestors(self) -> Iterator[Op]:
+        op = self.parent
+        while op is not None:
+            yield op
+            op = op.parent
+
+    def is_before(self, other: Op) -> bool:
+        """Whether this op comes before `other` in the block that holds both."""
+        if self.block is None or self.block is not other.block:
+            raise Error(f"'{self.name}' and '{other.name}' are not in one block")
+        if self.order == other.order and self is not other:
+            self.block._break_ties(self)
+        return self.order < other.order
+
+    @overload
+    def walk(self) -> list[Op]: ...
+    @overload
+    def walk(self, kind: builtins.type[O]) -> list[O]: ...
+    def walk(self, kind: builtins.type[Op] | None = None) -> Sequence[Op]:
+        """The ops inside, each after those that it holds. Later edits leave the list alone."""
+        found: list[Op] = []
+        pending = [block.last for region in self.regions for block in region.blocks]
+        while pending:
+            op = pending.pop()
+            while op is not None:
+                found.append(op)
+                if op.regions:
+                    pending.append(op.prev)
+                    pending += [block.last for region in op.regions for block in region.blocks]
+                    break
+                op = op.prev
+        found.reverse()
+        return found if kind is None else [op for op in found if isinstance(op, kind)]
+
+    def captures(self) -> list[Value]:
+        """The values from outside that the op's regions use."""
+        inner = self.walk()
+        blocks = {op.block for op in inner}
+        blocks.update([b for op in (self, *inner) for r in op.regions for b in r.blocks])
+        return list({v: None for op in inner for v in op.operands if v.block not in blocks})
+
+    def clone(self, mapping: dict[Value, Value] | None = None) -> Self:
+        """A copy in no block. It uses values through `mapping`, and adds its own to it."""
+        return cloning.clone_op(self, {} if mapping is None else mapping)
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {', '.join(map(str, self.sig.result_types)) or 'no results'}>"
+
+    def __str__(self) -> str:
+        from passctl.text.printer import print_op
+
+        return "".join(print_op(self)).rstrip("\n")
+
+    # Editing.
+
+    def set_operands(
+        self, values: Iterable[Value], attributes: Mapping[str, Attribute] | None = None
+    ) -> None:
+        values = tuple(values)
+        types = tuple([value.type for value in values])
+        if attributes is not None or types != self.sig.operand_types:
+            self.sig = self.sig.replace(operand_types=types, attributes=attributes)
+        if self.block is not None:
+            for old in self.operands:
+                old.users.pop(self, None)
+            for new in values:
+                new.users[self] = None
+        self.operands = values
+
+    def set_attribute(self, key: str, value: Attribute | None) -> None:
+        """Sets any attribute by its key in MLIR; `None` removes it."""
+        attributes = {**self.sig.attributes, key: value}
+        self.sig = self.sig.replace(
+            attributes={k: v for k, v in attributes.items() if v is not None}
+        )
+
+    def set_types(self, types: Iterable[Type]) -> None:
+        """Changes the types of the results, but not their number."""
+        types = tuple(types)
+        if len(types) != len(self.results):
+            raise self.error(f"has {counted(len(self.results), 'result')}, not {len(types)}")
+        self.sig = self.sig.replace(result_types=types)
+        for result, type in zip(self.results, types, strict=True):
+            result._retype(type)
+
+    def _follow_operand_types(self) -> None:
+        self.sig = self.sig.replace(operand_types=tuple([value.type for value in self.operands]))
+
+    def replace_with(self, values: Value | Sequence[Value]) -> None:
+        """Hands each result's users to one of `values`, and erases the op."""
+        if isinstance(values, Value):
+            values = values.results if isinstance(values, Op) else (values,)
+        if len(values) != len(self.results):
+            raise self.error(f"has {counted(len(self.results), 'result')}, not {len(values)}")
+        if any(value.block is None or value.owner is self for value in values):
+            raise self.error("must be replaced by values of other ops that are in a block")
+        for result, value in zip(self.results, values, strict=True):
+            result.replace_uses(value)
+        self.erase()
+
+    def erase(self) -> None:
+        """Removes the op, and all that it holds, for good."""
+        if self.users or (self._results and self.is_used()):
+            user = next(user for result in self.results for user in result.users)
+            raise self.error(f"cannot be erased while '{user.name}' uses it")
+        if self.regions:
+            for inner in self.walk():
+                for value in inner.operands:
+                    value.users.pop(inner, None)
+                inner.block = None
+        if self.block is not None:
+            self.detach()
+        self.prev = self  # Marks it as erased.
+
+    def detach(self) -> None:
+        """Takes the op out of its block and its operands' users, to be inserted elsewhere."""
+        block, before, after = self.block, self.prev, self.next
+        if block is None:
+            raise self.error("is in no block")
+        if before is None:
+            block.first = after
+        else:
+            before.next = after
+        if after is None:
+            block.last = before
+        else:
+            after.prev = before
+        self.block = self.prev = self.next = None
+        for value in self.operands:
+            value.users.pop(self, None)
+
+    def move_before(self, other: Op) -> None:
+        if other.block is None or other is self or self in other.ancestors():
+            raise self.error(f"cannot move before '{other.name}'")
+        self.detach()
+        other.block.insert(self, other)
+
+
+class Block:
+    """Arguments, and a list of ops. The current op may be erased or moved while iterating."""
+
+    __slots__ = ("arguments", "first", "last", "region", "symbols")
+
+    def __init__(self, types: Iterable[Type] = ()) -> None:
+        self.arguments = tuple([Argument(self, i, type) for i, type in enumerate(types)])
+        self.first: Op | None = None
+        self.last: Op | None = None
+        self.region: Region | None = None
+        self.symbols: dict[str, Op] | None = None
+
+    def __iter__(self) -> Iterator[Op]:
+        op = self.first
+        while op is not None:
+            following = op.next
+            yield op
+            op = following
+
+    @property
+    def parent(self) -> Op | None:
+        return self.region.parent if self.region else None
+
+    @property
+    def argument_types(self) -> tuple[Type, ...]:
+        return tuple([argument.type for argument in self.arguments])
+
+    @property
+    def terminator(self) -> Op:
+        if self.last is None:
+            raise Error("a block is empty, but needs a terminator")
+        return self.last
+
+    def insert(self, op: O, before: Op | None = None) -> O:
+        """Puts `op` before another op, or else at the end, and links its uses."""
+        if op.block is not None or op.prev is op:
+            raise op.error("is already in a block" if op.block else "was erased")
+        if before is None:
+            previous = self.last
+            op.order = 0.0 if previous is None else previous.order + 1.0
+            self.last = op
+        elif before.block is self:
+            previous = before.prev
+            op.order = before.order
+            before.prev = op
+        else:
+            raise op.error(f"cannot go before '{before.name}', which is in another block")
+        if previous is None:
+            self.first = op
+        else:
+            previous.next = op
+        op.block, op.prev, op.next = self, previous, before
+        for value in op.operands:
+            value.users[op] = None
+        return op
+
+    def add_arguments(self, types: Iterable[Type], origin: Origin = None) -> tuple[Argument, ...]:
+        count = len(self.arguments)
+        self.arguments += tuple([Argument(self, i, t, origin) for i, t in enumerate(types, count)])
+        return self.arguments[count:]
+
+    def erase_arguments(self, erased: Iterable[Argument]) -> None:
+        erased = set(erased)
+        for argument in erased:
+            for user in argument.users:
+                raise user.error(f"uses argument {argument.index}, so that cannot be erased")
+        self.arguments = tuple([kept for kept in self.arguments if kept not in erased])
+        for position, argument in enumerate(self.arguments):
+            argument.index = position
+        for argument in erased:
+            argument.block = None
+
+    def _break_ties(self, op: Op) -> None:
+        """Spreads out the ops that share `op`'s order, since inserting copies a neighbour's."""
+        top = op.order
+        while op.prev is not None and op.prev.order == top:
+            op = op.prev
+        bottom, run = -1.0 if op.prev is None else op.prev.order, [op]
+        while (following := run[-1].next) is not None and following.order == top:
+            run.append(following)
+        step = (top - bottom) / len(run)
+        if step < 1e-7:
+            bottom, step, run = -1.0, 1.0, list(self)
+        for position, member in enumerate(run, 1):
+            member.order = bottom + position * step
+
+
+class Region:
+    """The blocks that an op holds. Nearly all have one, and the properties here speak of it."""
+
+    __slots__ = ("blocks", "parent")
+
+    def __init__(self, *blocks: Block) -> None:
+        self.blocks: list[Block] = []
+        self.parent: Op | None = None
+        for block in blocks:
+            self.append(block)
+
+    def append(self, block: Block) -> Block:
+        if block.region is not None:
+            raise Error("the block is already in a region")
+        block.region = self
+        self.blocks.append(block)
+        return block
+
+    def take(self) -> Region:
+        """A new region with this one's blocks, to give to another op. This one is left empty."""
+        taken = Region()
+        taken.blocks, self.blocks = self.blocks, []
+        for block in taken.blocks:
+            block.region = taken
+        return taken
+
+    def clone(self, mapping: dict[Value, Value] | None = None) -> Region:
+        return cloning.clone_region(self, {} if mapping is None else mapping)
+
+    @property
+    def block(self) -> Block:
+        if not self.blocks:
+            raise Error("a region is empty, but needs a block")
+        return self.blocks[0]
+
+    @property
+    def arguments(self) -> tuple[Argument, ...]:
+        return self.block.arguments
+
+    @property
+    def returned(self) -> tuple[Value, ...]:
+        """The operands of the terminator."""
+        return self.block.terminator.operands
+
+
+def initialize(
+    op: Any,
+    sig: Signature,
+    operands: tuple[Value, ...],
+    regions: Sequence[Region] = (),
+    successors: Sequence[Block] = (),
+) -> None:
+    op.sig = sig
+    op.type = sig.type
+    op.operands = operands
+    op.users = {}
+    op.order = 0.0
+    op.block = op.prev = op.next = op.origin = None
+    if sig.simple:
+        return
+    cls = sig.cls
+    if cls.result_count != 1:
+        op._results = tuple([Result(op, i, type) for i, type in enumerate(sig.result_types)])
+    if cls.successor_fields:
+        op.successors = tuple(successors)
+    if cls.region_fields:
+        for region in regions:
+            if region.parent is not None and region.parent is not op:
+                raise Error(f"the region belongs to '{region.parent.name}'; take() or clone() it")
+            region.parent = op
+        op.regions = tuple(regions)
+
+
+def create(
+    sig: Signature,
+    operands: Iterable[Value],
+    regions: Sequence[Region] = (),
+    successors: Sequence[Block] = (),
+) -> Op:
+    """An op from a signature whose operand types are those of `operands`."""
+    op: Op = _new(sig.cls)
+    initialize(op, sig, tuple(operands), regions, successors)
+    return op
+
+
+# These build on the classes above, and the methods above call them.
+from passctl.ir import cloning, construction  # noqa: E402

@@ -1,0 +1,158 @@
+"""Signatures: all of an op but its operands and regions, interned so that work is done once."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from passctl.errors import Error, counted
+from passctl.ir.attributes import OpaqueAttr, SymbolRef
+from passctl.ir.codecs import I32_ARRAY
+from passctl.ir.dialect import COMMUTATIVE, IDEMPOTENT, TERMINATOR
+from passctl.ir.fields import REQUIRED, SEGMENT_SIZES, Field
+from passctl.ir.interning import Attribute, InternTable
+from passctl.ir.types import OpaqueType, Type
+
+if TYPE_CHECKING:
+    from passctl.ir.nodes import Op
+
+NOT_A_VALUE = OpaqueType("<<an op with no single result; use its .results>>")
+_SYMBOL_IN_TEXT = re.compile(r'@(?:([\w$.-]+)|"([^"]*)")')
+_interned: InternTable[Signature] = InternTable()
+
+
+class Signature:
+    """An op's class, name, operand types, result types and attributes. Make it with `signature`."""
+
+    __slots__ = (
+        "__weakref__", "_symbols", "annotations", "attributes", "cls", "commutes", "mergeable",
+        "name", "operand_types", "pure", "result_types", "simple", "spelling", "type", "values",
+        "verified", "verified_bodies",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        cls: type[Op],
+        name: str,
+        operand_types: tuple[Type, ...],
+        result_types: tuple[Type, ...],
+        attributes: Mapping[str, Attribute],
+    ) -> None:
+        self.cls = cls
+        self.name = name
+        self.spelling = name.partition(".")[0]
+        self.operand_types = operand_types
+        self.result_types = result_types
+        self.attributes = attributes
+        self.type = result_types[0] if cls.result_count == 1 and result_types else NOT_A_VALUE
+        self.values = self._field_values()
+        # An undeclared attribute with a dialect prefix, such as a sharding, means something to
+        # someone else, so rewrites must keep it.
+        self.annotations = {k: v for k, v in attributes.items() if "." in k and k not in cls.keys}
+        self.pure = TERMINATOR not in cls.traits and not cls.has_effects(self.values)
+        self.mergeable = self.pure or IDEMPOTENT in cls.traits
+        self.simple = self.pure and cls.result_count == 1 and not cls.region_fields
+        self.commutes = COMMUTATIVE in cls.traits and len(operand_types) == 2
+        self.verified = False
+        self.verified_bodies: set[Hashable] = set()
+        self._symbols: tuple[str, ...] | None = None
+
+    def _field_values(self) -> dict[str, Any]:
+        """For an attribute field its value; for an operand field its index, slice or `None`."""
+        values: dict[str, Any] = {}
+        start = 0
+        for field, size in zip(self.cls.operand_fields, self._segment_sizes(), strict=True):
+            single = start if size else None
+            values[field.name] = slice(start, start + size) if field.count == "many" else single
+            start += size
+        for field in self.cls.attribute_fields:
+            values[field.name] = self._decode(field)
+        return values
+
+    def _segment_sizes(self) -> list[int]:
+        fields, total = self.cls.operand_fields, len(self.operand_types)
+        flexible = self.cls.flexible_operands
+        if self.cls.sized_segments:
+            if SEGMENT_SIZES not in self.attributes:
+                raise Error(f"'{self.name}' needs the attribute '{SEGMENT_SIZES}'")
+            sizes = list(I32_ARRAY.decode(self.attributes[SEGMENT_SIZES], self.spelling))
+        elif flexible:
+            share = (total - len(fields) + flexible) // flexible
+            sizes = [1 if field.count == "one" else share for field in fields]
+        elif total == len(fields):
+            return [1] * total
+        else:
+            raise Error(f"'{self.name}' takes {counted(len(fields), 'operand')}, not {total}")
+        if len(sizes) != len(fields) or sum(sizes) != total or not all(map(_fits, fields, sizes)):
+            names = ", ".join([field.name for field in fields])
+            raise Error(f"'{self.name}' cannot share {counted(total, 'operand')} among {names}")
+        return sizes
+
+    def _decode(self, field: Field) -> Any:
+        stored = self.attributes.get(field.key)
+        if stored is None:
+            if field.default is REQUIRED:
+                raise Error(f"'{self.name}' needs the attribute '{field.key}'")
+            return field.default
+        try:
+            return field.codec.decode(stored, self.spelling)
+        except Error as error:
+            raise Error(f"'{self.name}' attribute '{field.key}': {error.message}") from None
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        """The names of the symbols that the attributes refer to."""
+        if self._symbols is None:
+            found: list[str] = []
+            for attribute in self.attributes.values():
+                for part in attribute.walk():
+                    if isinstance(part, SymbolRef):
+                        found += (part.name, *part.nested)
+                    elif isinstance(part, OpaqueAttr):
+                        found += map("".join, _SYMBOL_IN_TEXT.findall(part.source))
+            self._symbols = tuple(found)
+        return self._symbols
+
+    def replace(
+        self,
+        *,
+        operand_types: tuple[Type, ...] | None = None,
+        result_types: tuple[Type, ...] | None = None,
+        attributes: Mapping[str, Attribute] | None = None,
+    ) -> Signature:
+        return signature(
+            self.cls,
+            self.name,
+            self.operand_types if operand_types is None else operand_types,
+            self.result_types if result_types is None else result_types,
+            self.attributes if attributes is None else attributes,
+        )
+
+    def respelled(self, spelling: str) -> Signature:
+        """The same op under another of its dialect's prefixes."""
+        attributes = dict(self.attributes)
+        for field in self.cls.attribute_fields:
+            if field.key in attributes:
+                attributes[field.key] = field.codec.encode(self.values[field.name], spelling)
+        name = f"{spelling}.{self.cls.mnemonic}"
+        return signature(self.cls, name, self.operand_types, self.result_types, attributes)
+
+
+def _fits(field: Field, size: int) -> bool:
+    return size == 1 or (size == 0 and field.count != "one") or (size > 1 and field.count == "many")
+
+
+def signature(
+    cls: type[Op],
+    name: str,
+    operand_types: tuple[Type, ...],
+    result_types: tuple[Type, ...],
+    attributes: Mapping[str, Attribute],
+) -> Signature:
+    """The one signature with these parts. Raises if they do not fit the class's fields."""
+    entries = tuple(sorted(attributes.items()))
+    key = (cls, name, operand_types, result_types, entries)
+    return _interned.get(key) or _interned.add(
+        key, Signature(cls, name, operand_types, result_types, dict(entries))
+    )

@@ -1,0 +1,232 @@
+"""The builtin types."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import ClassVar
+
+from passctl.errors import UnknownRank
+from passctl.ir.floats import FORMATS, FloatFormat
+from passctl.ir.interning import Attribute
+
+DYNAMIC = -1
+"""The extent `?` in a type's shape."""
+
+
+class Type(Attribute):
+    """The type of a value. Anything but a tensor has no axes and is its own element type."""
+
+    sigil: ClassVar[str] = "!"
+    ranked: ClassVar[bool] = True
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return ()
+
+    @cached_property
+    def element(self) -> Type:
+        return self
+
+    @cached_property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @cached_property
+    def static(self) -> bool:
+        """Whether the rank and every extent are known."""
+        return self.ranked and DYNAMIC not in self.shape
+
+    @cached_property
+    def size(self) -> int:
+        """The number of elements, or `DYNAMIC`."""
+        return math.prod(self.shape) if self.static else DYNAMIC
+
+    @cached_property
+    def width(self) -> int:
+        """The bits in one element; 0 if that is not a number."""
+        return 0 if self.element is self else self.element.width
+
+    @cached_property
+    def is_bool(self) -> bool:
+        return self.element is i1
+
+    @cached_property
+    def is_integer(self) -> bool:
+        """Whether the elements are integers or indices. `i1` is not counted."""
+        return isinstance(self.element, IntType | IndexType) and not self.is_bool
+
+    @cached_property
+    def is_unsigned(self) -> bool:
+        return isinstance(self.element, IntType) and self.element.prefix == "ui"
+
+    @cached_property
+    def is_float(self) -> bool:
+        return isinstance(self.element, FloatType)
+
+    @cached_property
+    def is_complex(self) -> bool:
+        return isinstance(self.element, ComplexType)
+
+    def with_element(self, element: Type) -> Type:
+        return element
+
+    def with_shape(self, shape: Iterable[int]) -> TensorType:
+        return TensorType(tuple(shape), self.element, None)
+
+
+class IntType(Type):
+    """`i32`, `si32` or `ui32`."""
+
+    width: int
+    prefix: str = "i"
+
+    def __str__(self) -> str:
+        return f"{self.prefix}{self.width}"
+
+
+class IndexType(Type):
+    """`index`: a 64-bit integer for extents and positions."""
+
+    @cached_property
+    def width(self) -> int:
+        return 64
+
+    def __str__(self) -> str:
+        return "index"
+
+
+class FloatType(Type):
+    """`f32`, `bf16`, `f8E5M2` and so on."""
+
+    name: str
+
+    @cached_property
+    def format(self) -> FloatFormat:
+        return FORMATS[self.name]
+
+    @cached_property
+    def width(self) -> int:
+        return self.format.width
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ComplexType(Type):
+    """`complex<f32>`."""
+
+    part: Type
+
+    @cached_property
+    def width(self) -> int:
+        return 2 * self.part.width
+
+    def __str__(self) -> str:
+        return f"complex<{self.part}>"
+
+
+class TensorType(Type):
+    """`tensor<2x?xf32>`, with an optional encoding."""
+
+    shape: tuple[int, ...]
+    element: Type
+    encoding: Attribute | None = None
+
+    def with_element(self, element: Type) -> TensorType:
+        return TensorType(self.shape, element, self.encoding)
+
+    def __str__(self) -> str:
+        extents = "".join(["?x" if extent == DYNAMIC else f"{extent}x" for extent in self.shape])
+        encoding = "" if self.encoding is None else f", {self.encoding}"
+        return f"tensor<{extents}{self.element.text}{encoding}>"
+
+
+class UnrankedType(Type):
+    """`tensor<*xf32>`. Asking for its shape raises `UnknownRank`."""
+
+    ranked: ClassVar[bool] = False
+    element: Type
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        raise UnknownRank(f"the rank of {self} is not known")
+
+    def with_element(self, element: Type) -> UnrankedType:
+        return UnrankedType(element)
+
+    def __str__(self) -> str:
+        return f"tensor<*x{self.element}>"
+
+
+class TupleType(Type):
+    """`tuple<tensor<f32>, i1>`."""
+
+    items: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return f"tuple<{types_text(self.items)}>"
+
+
+class FunctionType(Type):
+    """`(f32, f32) -> i1`."""
+
+    inputs: tuple[Type, ...]
+    outputs: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return function_text(self.inputs, self.outputs)
+
+
+class OpaqueType(Type):
+    """A type that no installed plugin defines, kept as it was written."""
+
+    source: str
+
+    def __str__(self) -> str:
+        return self.source
+
+
+def tensor(shape: Iterable[int], element: Type) -> TensorType:
+    return TensorType(tuple(shape), element, None)
+
+
+def is_tensor(type: Type) -> bool:
+    return isinstance(type, (TensorType, UnrankedType))
+
+
+def compatible(a: Type, b: Type) -> bool:
+    """Whether one value could have both types, once every extent is known."""
+    if a is b:
+        return True
+    if isinstance(a, TupleType) and isinstance(b, TupleType):
+        return len(a.items) == len(b.items) and all(map(compatible, a.items, b.items))
+    return is_tensor(a) and is_tensor(b) and a.element is b.element and compatible_shapes(a, b)
+
+
+def compatible_shapes(a: Type, b: Type) -> bool:
+    if not (a.ranked and b.ranked) or a.shape == b.shape:
+        return True
+    pairs = zip(a.shape, b.shape, strict=False)
+    return a.rank == b.rank and all(x == y or DYNAMIC in (x, y) for x, y in pairs)
+
+
+def types_text(types: Iterable[Type]) -> str:
+    return ", ".join([type.text for type in types])
+
+
+def results_text(types: tuple[Type, ...]) -> str:
+    """What follows an arrow: one type bare, others in parentheses."""
+    bare = len(types) == 1 and not isinstance(types[0], FunctionType)
+    return types[0].text if bare else f"({types_text(types)})"
+
+
+def function_text(inputs: Iterable[Type], outputs: tuple[Type, ...]) -> str:
+    return f"({types_text(inputs)}) -> {results_text(outputs)}"
+
+
+i1, i8, i16, i32, i64 = (IntType(width) for width in (1, 8, 16, 32, 64))
+ui8, ui16, ui32, ui64 = (IntType(width, "ui") for width in (8, 16, 32, 64))
+bf16, f16, f32, f64 = map(FloatType, ("bf16", "f16", "f32", "f64"))
+index = IndexType()

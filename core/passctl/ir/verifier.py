@@ -1,0 +1,125 @@
+"""Checks that IR is well formed. What follows from a signature is checked once for it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from passctl.bulk import bulk_work
+from passctl.errors import Error, counted
+from passctl.ir.builtin import Unregistered
+from passctl.ir.definition import VARIADIC
+from passctl.ir.dialect import GRAPH, SYMBOL_TABLE, TERMINATOR
+from passctl.ir.dominance import Dominance
+from passctl.ir.nodes import Block, Op, Value
+from passctl.ir.shapes import Shapes, check_shapes
+from passctl.ir.signature import NOT_A_VALUE
+from passctl.ir.symbols import symbol_name
+
+
+def verify(root: Op) -> None:
+    """Raises an `Error` for the first fault in `root` or the ops that it holds."""
+    dominance = Dominance()
+    with bulk_work():
+        _verify_op(root)
+        _verify_regions(root, dominance)
+
+
+def _verify_regions(parent: Op, dominance: Dominance) -> None:
+    for region in parent.regions:
+        for block in region.blocks:
+            op = block.first
+            while op is not None:
+                order = op.order
+                for value in op.operands:
+                    if value.block is not block or value.order >= order:
+                        _verify_use(op, value, dominance)
+                        order = op.order
+                if not op.sig.verified:
+                    _verify_op(op)
+                    if op.regions:
+                        _verify_regions(op, dominance)
+                op = op.next
+
+
+def _verify_use(op: Op, value: Value, dominance: Dominance) -> None:
+    if not dominance.dominates(value, op):
+        fault = "is in no block" if value.block is None else "is not defined before this use"
+        raise op.error(f"operand {op.operands.index(value)} {fault}")
+
+
+def _verify_op(op: Op) -> None:
+    sig, cls = op.sig, op.sig.cls
+    try:
+        outline = _outline(op) if cls.region_fields else None
+        if outline not in sig.verified_bodies:
+            _verify_types(op)
+            s = Shapes(op)
+            check_shapes(s)
+            if not s.read_values:
+                sig.verified_bodies.add(outline)
+                has_context = cls.verify is not Op.verify or TERMINATOR in cls.traits
+                sig.verified = not (has_context or cls.region_fields or cls.successor_fields)
+        if op.next is not None and (TERMINATOR in cls.traits or op.successors):
+            raise Error("must be the last op of its block")
+        if op.successors:
+            _verify_successors(op)
+        if SYMBOL_TABLE in cls.traits:
+            _verify_symbols(op.regions[0].block)
+        op.verify()
+    except Error as error:
+        raise (error if error.position else op.error(error.message)) from None
+
+
+def _outline(op: Op) -> Hashable:
+    """All that a shape rule may read of the regions. Also checks that blocks are terminated."""
+    parts: list[object] = []
+    for region in op.regions:
+        parts.append(None)
+        for block in region.blocks:
+            last = block.last
+            if not (last and TERMINATOR in last.sig.cls.traits):
+                if not (op.has_trait(GRAPH) or isinstance(last, Unregistered)):
+                    raise (last or op).error("a block must end with a terminator")
+                last = None
+            for argument in block.arguments:
+                parts.append(argument.type)
+            parts.append(last.sig if last else 0)
+    return tuple(parts)
+
+
+def _verify_types(op: Op) -> None:
+    sig, cls = op.sig, op.sig.cls
+    if cls.result_count not in (VARIADIC, len(sig.result_types)):
+        raise Error(f"must have {counted(cls.result_count, 'result')}")
+    if NOT_A_VALUE in sig.operand_types:
+        raise Error("an operand is an op that has no single result; use one of its .results")
+    for field in cls.operand_fields:
+        where = sig.values[field.name]
+        if where is not None:
+            found = sig.operand_types[where]
+            for type in found if isinstance(found, tuple) else (found,):
+                if not field.constraint.accepts(type):
+                    raise Error(
+                        f"'{field.name}' must be {field.constraint.description}, not {type}"
+                    )
+    for type in sig.result_types:
+        if not cls.returns.accepts(type):
+            raise Error(f"a result must be {cls.returns.description}, not {type}")
+
+
+def _verify_successors(op: Op) -> None:
+    region = op.block and op.block.region
+    for target in op.successors:
+        if region is None or target.region is not region:
+            raise Error("branches to a block of another region")
+        if target is region.block:
+            raise Error("branches to the entry block")
+
+
+def _verify_symbols(block: Block) -> None:
+    seen: set[str] = set()
+    for op in block:
+        if (name := symbol_name(op)) is not None:
+            if name in seen:
+                raise op.error(f"@{name} is defined twice")
+            seen.add(name)

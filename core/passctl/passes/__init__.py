@@ -1,0 +1,1 @@
+"""The pass interface, and the passes that know no dialect."""

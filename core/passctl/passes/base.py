@@ -1,0 +1,42 @@
+"""The base class of passes."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import ClassVar, dataclass_transform
+
+from passctl.ir.builtin import Module
+from passctl.ir.nodes import Op
+from passctl.rewrite.trace import Remark, current_trace
+
+
+@dataclass_transform(kw_only_default=True)
+class Pass:
+    """A change to a module. Its fields are its options, in TOML and on the command line.
+
+    An option is a `bool`, `int`, `float`, `str`, `tuple[..., ...]` or `Mapping[str, ...]`.
+    """
+
+    name: ClassVar[str]
+    nestable: ClassVar[bool] = False
+    """Whether `run` takes any op, so that `func.func(name)` can run it on each function."""
+
+    def __init_subclass__(cls, name: str = "") -> None:
+        cls.name = name
+        dataclasses.dataclass(kw_only=True)(cls)
+
+    def run(self, module: Module) -> None:
+        raise NotImplementedError
+
+    def count(self, statistic: str, number: int = 1) -> None:
+        """Adds to a figure that `--mlir-pass-statistics` shows."""
+        current_trace().statistics[statistic] += number
+
+    def wants_remarks(self) -> bool:
+        return current_trace().remarks is not None
+
+    def remark(self, op: Op, message: str) -> None:
+        """Explains a decision to those who pass `--remarks`."""
+        remarks = current_trace().remarks
+        if remarks is not None:
+            remarks.append(Remark(op.position, message))

@@ -1,0 +1,1 @@
+"""Pipelines: read from TOML or text, checked whole, then run."""

@@ -1,0 +1,123 @@
+"""Makes a pass from its name and options, which come typed from TOML or as text."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any
+
+from passctl.errors import Error, suggestion
+from passctl.passes.base import Pass
+
+_NOUNS = {bool: "true or false", int: "an integer", float: "a number", str: "a string"}
+_BOOLEANS = {"true": True, "1": True, "": True, "false": False, "0": False}
+_PIECES = re.compile(r""""[^"]*"|'[^']*'|->|.""", re.DOTALL)
+
+
+class Text(str):
+    """An option's value from the command line, still to be read as the option's type."""
+
+
+class OptionError(Error):
+    """An error about one key, which a caller may find in its file."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def option_types(cls: type[Pass]) -> dict[str, Any]:
+    """Each option's type, by the name that users write."""
+    fields = dataclasses.fields(cls)  # type: ignore[arg-type]
+    hints = typing.get_type_hints(cls) if fields else {}
+    return {field.name.replace("_", "-"): hints[field.name] for field in fields}
+
+
+def make_pass(cls: type[Pass], options: Mapping[str, object]) -> Pass:
+    kinds, values = option_types(cls) if options else {}, {}
+    for key, given in options.items():
+        if key not in kinds:
+            hint = suggestion(key, kinds) or f"; it has {', '.join(kinds) or 'none'}"
+            raise OptionError(f"the pass '{cls.name}' has no option '{key}'{hint}", key)
+        values[key.replace("-", "_")] = typed(given, kinds[key], key)
+    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
+        if field.name not in values and field.default is field.default_factory:
+            raise OptionError(
+                f"the pass '{cls.name}' needs '{field.name.replace('_', '-')}'", cls.name
+            )
+    return cls(**values)
+
+
+def option_values(instance: Pass) -> dict[str, Any]:
+    """The options that are not at their defaults, by the names that users write."""
+    fields = dataclasses.fields(instance)  # type: ignore[arg-type]
+    values = {field: getattr(instance, field.name) for field in fields}
+    changed = [f for f, value in values.items() if value != f.default and value != {}]
+    return {field.name.replace("_", "-"): values[field] for field in changed}
+
+
+def typed(given: Any, kind: Any, key: str) -> Any:
+    """`given` as a value of the annotated type `kind`."""
+    try:
+        return _convert(given, kind)
+    except (ValueError, KeyError):
+        raise OptionError(f"'{key}' must be {describe(kind)}, not {given!r}", key) from None
+
+
+def describe(kind: Any) -> str:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin is typing.Literal:
+        return f"one of {', '.join(map(str, arguments))}"
+    if origin in (types.UnionType, typing.Union):
+        return " or ".join([describe(option) for option in arguments if option is not type(None)])
+    if origin is tuple:
+        return f"a list, each item {describe(arguments[0])}"
+    return f"a table, each value {describe(arguments[1])}" if origin else _NOUNS[kind]
+
+
+def _convert(given: Any, kind: Any) -> Any:
+    origin, arguments, is_text = typing.get_origin(kind), typing.get_args(kind), type(given) is Text
+    if origin in (types.UnionType, typing.Union):
+        for option in arguments:
+            try:
+                return _convert(given, option)
+            except (ValueError, KeyError):
+                continue
+    elif origin is typing.Literal:
+        if given in arguments:
+            return str(given)
+    elif origin is tuple:
+        items = map(Text, split_outside_brackets(given, ",")) if is_text else given
+        if is_text or isinstance(given, list):
+            return tuple([_convert(item, arguments[0]) for item in items])
+    elif origin is not None:
+        if is_text:
+            pairs = [item.split("=", 1) for item in split_outside_brackets(given, ",")]
+            given = {key: Text(value) for key, value in pairs}
+        if isinstance(given, dict):
+            return {key: _convert(value, arguments[1]) for key, value in given.items()}
+    elif is_text and kind in _NOUNS:
+        return _BOOLEANS[given.lower()] if kind is bool else kind(str(given))
+    elif type(given) is kind or (kind is float and type(given) is int):
+        return kind(given)
+    raise ValueError
+
+
+def split_outside_brackets(text: str, separators: str) -> list[str]:
+    """The pieces between separators that stand in no brackets or quotes."""
+    pieces: list[list[str]] = [[]]
+    depth = 0
+    for piece in _PIECES.findall(text):
+        depth += (piece in "([{<") - (piece in ")]}>")
+        if depth < 0:
+            break
+        if depth == 0 and piece in separators:
+            pieces.append([])
+        else:
+            pieces[-1].append(piece)
+    if depth:
+        raise Error(f"the brackets in {text!r} do not match")
+    return [joined for piece in pieces if (joined := "".join(piece).strip())]

@@ -1,0 +1,166 @@
+"""Reads pipelines, from TOML or `mlir-opt`'s notation, and checks them before any work."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from passctl.bulk import MAX_NESTING
+from passctl.errors import Error, Source, suggestion
+from passctl.pipeline.options import OptionError, Text, make_pass, split_outside_brackets, typed
+from passctl.pipeline.steps import Nested, Repeat, Step
+from passctl.plugins.registry import registry
+from passctl.text.files import read_bytes
+
+KEYS: dict[str, Any] = {
+    "description": str,
+    "input": str | tuple[str, ...],
+    "output": str,
+    "plugins": tuple[str, ...],
+    "allow-unregistered-dialect": bool,
+    "check": bool,
+}
+"""The keys of a pipeline file beside `passes`, and their types."""
+
+_ITEM = re.compile(r"([^(){}\s]+)\s*(?:\{(.*)\}|\((.*)\))?", re.DOTALL)
+_DEFAULT_REPEATS = 10
+_MOST_STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class PipelineFile:
+    path: Path
+    settings: dict[str, Any]
+    steps: tuple[Step, ...]
+
+
+def read_file(path: Path, including: tuple[Path, ...] = ()) -> PipelineFile:
+    if path.resolve() in including:
+        cycle = [*including[including.index(path.resolve()) :], path]
+        raise OptionError(
+            f"pipelines include each other: {' -> '.join(p.name for p in cycle)}", path.stem
+        )
+    source = Source(str(path), read_bytes(path).decode("utf-8-sig", "replace"))
+    try:
+        table = tomli.loads(source.text)
+    except tomli.TOMLDecodeError as error:
+        raise Error(error.msg[0].lower() + error.msg[1:], source.position(error.pos)) from None
+    except RecursionError:
+        raise Error("the file nests too deeply", source.position(0)) from None
+    with _pointing_into(source):
+        _check_keys(table, [*KEYS, "passes"], "a pipeline file")
+        settings = {key: typed(table[key], kind, key) for key, kind in KEYS.items() if key in table}
+        for name in settings.get("plugins", ()):
+            _require_plugin(name)
+        if "passes" not in table:
+            raise OptionError("the file has no 'passes'")
+        steps = _steps(table["passes"], "passes", path.parent, (*including, path.resolve()))
+    return PipelineFile(path, settings, steps)
+
+
+@contextmanager
+def _pointing_into(source: Source) -> Iterator[None]:
+    """TOML tables keep no positions, so an error points at the first mention of its key."""
+    try:
+        yield
+    except Error as error:
+        if error.position:
+            raise
+        key = re.escape(error.key if isinstance(error, OptionError) else "passes")
+        found = re.search(rf"(?m)^[^#\n]*?(?<![\w-])({key})(?![\w-])", source.text)
+        raise Error(
+            error.message, source.position(found.start(1) if found else 0)
+        ) from error.__cause__
+
+
+def _check_keys(table: dict[str, Any], known: list[str], where: str) -> None:
+    for key in table:
+        if key not in known:
+            hint = suggestion(key, known) or f"; the keys are {', '.join(known)}"
+            raise OptionError(f"{where} has no key '{key}'{hint}", key)
+
+
+def _require_plugin(name: str) -> None:
+    plugins = registry()
+    if name not in plugins.plugins:
+        hint = suggestion(name, plugins.plugins) + plugins.broken_hint()
+        raise OptionError(f"the plugin '{name}' is not installed{hint}", name)
+
+
+def _steps(items: object, key: str, folder: Path, including: tuple[Path, ...]) -> tuple[Step, ...]:
+    if not isinstance(items, list):
+        raise OptionError(f"'{key}' must be a list", key)
+    steps: list[Step] = []
+    for item in items:
+        table = {"name": item} if isinstance(item, str) else item
+        if not isinstance(table, dict):
+            raise OptionError(f"an item of '{key}' must be a name or a table, not {item!r}", key)
+        if "repeat" in table:
+            _check_keys(table, ["repeat", "max"], "a repeat")
+            limit = typed(table.get("max", _DEFAULT_REPEATS), int, "max")
+            if limit < 1:
+                raise OptionError("'max' must be at least 1", "max")
+            steps.append(Repeat(_steps(table["repeat"], "repeat", folder, including), limit))
+        elif "name" in table:
+            options = {option: value for option, value in table.items() if option != "name"}
+            steps += named_steps(typed(table["name"], str, "name"), options, folder, including)
+        else:
+            first = next(iter(table), key)
+            hint = suggestion(first, ["name", "repeat"])
+            raise OptionError(f"a table in '{key}' needs 'name' or 'repeat'{hint}", first)
+        if len(steps) > _MOST_STEPS:
+            raise OptionError(f"the pipeline has more than {_MOST_STEPS:,} steps", key)
+    return tuple(steps)
+
+
+def named_steps(
+    name: str, options: dict[str, Any], folder: Path = Path(), including: tuple[Path, ...] = ()
+) -> tuple[Step, ...]:
+    """A pass, a pipeline that a plugin ships, or a pipeline file."""
+    plugins = registry()
+    if name in plugins.passes:
+        return (make_pass(plugins.pass_class(name), options),)
+    if name not in plugins.pipelines and not name.endswith(".toml"):
+        hint = suggestion(name, [*plugins.passes, *plugins.pipelines]) + plugins.broken_hint()
+        raise OptionError(f"there is no pass or pipeline '{name}'{hint}", name)
+    for key in options:
+        raise OptionError(f"'{name}' is a pipeline, and takes no option such as '{key}'", key)
+    path = plugins.pipeline_path(name) if name in plugins.pipelines else folder / name
+    if not path.is_file():
+        raise OptionError(f"there is no pipeline file {path}", name)
+    return read_file(path, including).steps
+
+
+def read_text(text: str, depth: int = 0) -> tuple[Step, ...]:
+    """`a,b{key=value other=1,2},func.func(c)`."""
+    steps: list[Step] = []
+    for item in split_outside_brackets(text, ","):
+        found = _ITEM.fullmatch(item)
+        if not found or depth > MAX_NESTING:
+            raise Error(f"expected a pass such as name{{option=value}}, found {item[:80]!r}")
+        name, options, nested = found.groups()
+        if nested is None:
+            steps += named_steps(name, read_options(options or ""))
+        elif name == "builtin.module" and not depth:
+            steps += read_text(nested, depth + 1)
+        else:
+            if name != "any":
+                registry().op_class(name)
+            steps.append(Nested(name, read_text(nested, depth + 1)))
+    return tuple(steps)
+
+
+def read_options(text: str) -> dict[str, Any]:
+    """`key=value other=1,2`. A value may stand in quotes or braces."""
+    options = {}
+    for item in split_outside_brackets(text, " \t\n"):
+        key, _, value = item.partition("=")
+        is_wrapped = value[:1] + value[-1:] in ("{}", "''", '""')
+        options[key] = Text(value[1:-1] if is_wrapped else value)
+    return options

@@ -1,0 +1,55 @@
+"""What a plugin can contribute. Hooks return import strings, so that nothing loads early."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import pluggy
+
+if TYPE_CHECKING:
+    from passctl.ir.builtin import Module
+
+hookspec = pluggy.HookspecMarker("passctl")
+hookimpl = pluggy.HookimplMarker("passctl")
+
+
+class DialectEntry(NamedTuple):
+    """A dialect's import string, and op names without a prefix that stand for its ops."""
+
+    target: str
+    bare: Mapping[str, str]
+
+
+@hookspec
+def passctl_dialects() -> Mapping[str, str | DialectEntry]:
+    """For each prefix, `"module:variable"` of its `Dialect`. The import defines all of its ops."""
+    raise NotImplementedError
+
+
+@hookspec
+def passctl_passes() -> Mapping[str, str]:
+    """For each pass name, `"module:Class"`."""
+    raise NotImplementedError
+
+
+@hookspec
+def passctl_pipelines() -> Mapping[str, str]:
+    """For each pipeline name, `"package:path/in/package.toml"`."""
+    raise NotImplementedError
+
+
+@hookspec
+def passctl_rules() -> Mapping[str, Mapping[str, str | Sequence[str]]]:
+    """For each table, and each dialect of the ops matched, the modules that define the rules."""
+    raise NotImplementedError
+
+
+@hookspec(firstresult=True)
+def passctl_decode(data: bytes, name: str) -> str | None:
+    """The MLIR text of a file in a binary format that the plugin knows; otherwise `None`."""
+
+
+@hookspec(firstresult=True)
+def passctl_encode(module: Module, suffix: str) -> bytes | None:
+    """The module in the binary format that the plugin has for a file suffix; otherwise `None`."""

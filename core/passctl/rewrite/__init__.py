@@ -1,0 +1,1 @@
+"""Rules and the drivers that apply them."""

@@ -1,0 +1,302 @@
+"""The worklist driver: applies a table of rules until none fires."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from passctl.bulk import bulk_work
+from passctl.errors import Error, UnknownRank, counted
+from passctl.ir.builder import Builder
+from passctl.ir.cloning import fingerprint
+from passctl.ir.nodes import Op, Value
+from passctl.rewrite.annotations import keeps_annotations
+from passctl.rewrite.rules import Rule, RuleTable
+from passctl.rewrite.screen import candidates
+from passctl.rewrite.trace import current_trace
+
+Replacement = Value | Sequence[Value | None] | None
+"""What a rule returns: values for the results (`None` for an unused one), the op itself after
+changing it in place, or `None` if the rule does not apply. New ops need not be emitted first."""
+
+_IN_PLACE: list[Value] = []
+_REWRITES_PER_OP = 50
+_MOST_OPERANDS_SCREENED = 8
+
+
+def apply_rules(root: Op, *tables: RuleTable) -> bool:
+    """Rewrites the ops inside `root` to a fixed point, and tells whether any changed.
+
+    On the way, dead ops go, and so do ops that repeat an earlier one in their block.
+    """
+    return Driver(lambda cls: tuple([rule for table in tables for rule in table.rules(cls)])).run(
+        root
+    )
+
+
+class Driver:
+    """With `cache` off, every rule is tried on every op of its class."""
+
+    def __init__(
+        self, rules_for: Callable[[type[Op]], tuple[Rule, ...]], *, cache: bool = True
+    ) -> None:
+        self._rules_for = rules_for
+        self._cache = cache
+        self._trace = current_trace()
+        self._queue: dict[Op, None] = {}
+        self._rules: dict[type[Op], tuple[Rule, ...]] = {}
+        self._screened: dict[Hashable, tuple[Rule, ...]] = {}
+        self._seen_once: set[Hashable] = set()
+        self._computed: dict[Hashable, Op] = {}
+        self._replaced: dict[Value, Value] = {}
+        self._waiting: dict[Op, None] = {}
+        self._spare: dict[Op, None] = {}
+        self._recent: deque[Rule] = deque(maxlen=100)
+        self._annotated = False
+        self._changes = 0
+        self._budget = 0
+
+    def run(self, root: Op) -> bool:
+        with bulk_work():
+            pending = root.walk()
+            self._budget = _REWRITES_PER_OP * len(pending) + 1000
+            self._annotated = any(sig.annotations for sig in {op.sig for op in pending})
+            while pending:
+                changes = self._changes
+                self._queue.update(dict.fromkeys(reversed(pending)))
+                self._drain()
+                # Only a rule that looked past its op's operands can have missed a later change.
+                pending = list(self._waiting) if self._changes > changes else []
+                self._waiting.clear()
+            for op in self._spare:
+                if op.block is not None and not op.users:
+                    op.erase()
+        return self._changes > 0
+
+    def _drain(self) -> None:
+        queue, screened, first_to_compute = self._queue, self._screened, self._computed.setdefault
+        key: Hashable
+        while queue:
+            op = queue.popitem()[0]
+            block = op.block
+            if block is None:
+                continue
+            sig, operands = op.sig, op.operands
+            # The common arities are written out: this loop is most of the time spent rewriting.
+            if not sig.simple:
+                if self._settle_compound(op):
+                    continue
+                twin, key = op, _surroundings(op)
+            elif not op.users:
+                self._changes += 1
+                self._erase(op)
+                continue
+            elif len(operands) == 2:
+                a, b = operands
+                key = (sig, a.sig, b.sig, a is b)
+                twin = first_to_compute(
+                    (sig, b, a) if sig.commutes and id(b) < id(a) else (sig, a, b), op
+                )
+            elif len(operands) == 1:
+                (a,) = operands
+                twin, key = first_to_compute((sig, a), op), (sig, a.sig)
+            elif operands:
+                twin, key = first_to_compute((sig, *operands), op), _surroundings(op)
+            else:
+                twin, key = first_to_compute((sig, block), op), sig
+            if twin is not op and self._merge(op, twin):
+                continue
+            rules = screened.get(key)
+            if rules is None:
+                rules = self._screen(op, key)
+            if rules:
+                self._try_rules(op, rules)
+
+    def _screen(self, op: Op, key: Hashable) -> tuple[Rule, ...]:
+        cls = type(op)
+        if cls not in self._rules:
+            self._rules[cls] = self._rules_for(cls)
+        rules = self._rules[cls]
+        if key is None or not self._cache:
+            return rules
+        if rules and key not in self._seen_once:  # Screening pays only where things repeat.
+            self._seen_once.add(key)
+            return rules
+        self._screened[key] = rules = rules and candidates(op, rules)
+        return rules
+
+    # Dead and repeated ops.
+
+    def _merge(self, op: Op, twin: Op) -> bool:
+        """Replaces `op` by an earlier op that computes the same, or by what that became."""
+        value: Value = twin
+        block = op.block
+        while value.block is None and value in self._replaced:
+            value = self._replaced[value]
+        if value.block is block and value.type is op.type and value is not op:
+            owner = value.owner
+            if value.order < op.order or (owner and owner.is_before(op)):
+                self._replace(op, (value,))
+                return True
+            if value is twin and twin.operands == op.operands:
+                self._replace(twin, (op,))
+        self._computed[_computation(op)] = op
+        return False
+
+    def _settle_compound(self, op: Op) -> bool:
+        """The same, and dead code removal, for an op with regions, effects or other results."""
+        if not op.sig.mergeable or (op.regions and not op.is_pure()):
+            return False
+        if op.sig.pure and not op.is_used():
+            self._changes += 1
+            self._erase(op)
+            return True
+        key = (op.sig, op.block, *op.operands, fingerprint(op))
+        twin = self._computed.setdefault(key, op)
+        if twin is op:
+            return False
+        if twin.block is not op.block or twin.sig is not op.sig or twin.operands != op.operands:
+            self._computed[key] = op
+            return False
+        if twin.is_before(op):
+            self._replace(op, twin.results)
+            return True
+        self._computed[key] = op
+        self._replace(twin, op.results)
+        return False
+
+    def _erase(self, op: Op) -> None:
+        """Erases `op`, and with it the ops that only it kept alive."""
+        dying = [op]
+        while dying:
+            op = dying.pop()
+            if op.block is None:
+                continue
+            used = (*op.operands, *op.captures()) if op.regions else op.operands
+            op.erase()
+            for value in used:
+                if len(value.users) == 1:
+                    self._revisit(value)
+                elif not value.users and (owner := value.owner) and owner.block is not None:
+                    if not owner.sig.simple:
+                        self._queue[owner] = None
+                    elif not owner.operands:
+                        self._spare[owner] = None  # A later copy of a constant can still use it.
+                    else:
+                        dying.append(owner)
+
+    def _revisit(self, value: Value) -> None:
+        for user in value.users:
+            if user in self._waiting:
+                self._queue[user] = None
+
+    # Rules.
+
+    def _try_rules(self, op: Op, rules: tuple[Rule, ...]) -> None:
+        if op.sig.annotations and op.regions:
+            return
+        permit, operands, b = self._trace.permit, op.operands, Builder.before(op)
+        for rule in rules:
+            if permit and not permit(rule, op):
+                continue
+            try:
+                found = rule.function(op, b)
+                values = None if found is None else self._accept(op, found, b)
+            except UnknownRank:
+                values = None
+            except Error as error:
+                raise (error if error.position else op.error(f"{rule}: {error.message}")) from None
+            except Exception as error:
+                raise rule.crashed(op, error) from error
+            if values is not None:
+                self._commit(op, operands, rule, values, b.created)
+                return
+            while b.created:
+                if (unused := b.created.pop()).block is not None and not unused.is_used():
+                    unused.erase()
+        self._waiting[op] = None
+
+    def _accept(self, op: Op, found: Any, b: Builder) -> Sequence[Any] | None:
+        """A rule's answer as one value in a block for each result; `None` if it is refused."""
+        if found is op:
+            return _IN_PLACE
+        if isinstance(found, Op) and found.block is None:
+            b.emit(found)
+        values = list(
+            found.results
+            if isinstance(found, Op)
+            else [found]
+            if isinstance(found, Value)
+            else found
+        )
+        results = op.results
+        if len(values) != len(results):
+            raise Error(
+                f"gave {counted(len(values), 'value')} for {counted(len(results), 'result')}"
+            )
+        for position, value in enumerate(values):
+            if value is None:
+                continue
+            if value.block is None and value.owner:
+                b.emit(value.owner)
+            if value.type is not results[position].type:
+                cast = type(op).dialect.make_cast(value, results[position].type)
+                if cast is None or (type(cast) is type(op) and cast.operands == op.operands):
+                    return None
+                values[position] = b.emit(cast)
+        if self._annotated and not op.regions and not keeps_annotations(op, values, b.created):
+            return None
+        return values
+
+    def _commit(
+        self,
+        op: Op,
+        operands: Sequence[Value],
+        rule: Rule,
+        values: Sequence[Any],
+        created: list[Op],
+    ) -> None:
+        trace, queue = self._trace, self._queue
+        trace.statistics[rule.name] += 1
+        if trace.applied:
+            trace.applied(rule, op)
+        self._recent.append(rule)
+        self._budget -= 1
+        if self._budget < 0:
+            culprits = " and the ".join([str(r) for r, _ in Counter(self._recent).most_common(2)])
+            raise op.error(f"rewriting never settles; the {culprits} kept firing")
+        if values is _IN_PLACE:
+            self._changes += 1
+            for result in op.results:
+                queue.update(result.users)
+            created = [*[v.owner for v in operands if v.owner], *created, op]
+        else:
+            self._replace(op, values)
+        for new in reversed(created):
+            queue[new] = None
+            if new.regions:
+                queue.update(dict.fromkeys(reversed(new.walk())))
+
+    def _replace(self, op: Op, values: Sequence[Value | None]) -> None:
+        self._changes += 1
+        queue = self._queue
+        for result, value in zip((op,) if op.sig.simple else op.results, values, strict=True):
+            if value is not None:
+                queue.update(result.users)
+                result.replace_uses(value)
+                self._replaced[result] = value
+        self._erase(op)
+
+
+def _computation(op: Op) -> Hashable:
+    operands = sorted(op.operands, key=id) if op.sig.commutes else op.operands
+    return (op.sig, *(operands or (op.block,)))
+
+
+def _surroundings(op: Op) -> Hashable:
+    """What `candidates` looks at; `None` for an op that is not screened."""
+    operands = op.operands
+    if len(operands) > _MOST_OPERANDS_SCREENED:
+        return None
+    return (op.sig, *[value.sig for value in operands], *map(operands.index, operands))

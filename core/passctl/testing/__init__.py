@@ -1,0 +1,1 @@
+"""FileCheck tests for passes, run in process by pytest."""

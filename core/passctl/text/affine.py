@@ -1,0 +1,51 @@
+"""Reads `affine_map<...>`."""
+
+from __future__ import annotations
+
+import re
+
+from passctl.ir.affine import Affine, AffineBinary, AffineDim, AffineMap, AffineSymbol
+from passctl.text.scanner import Scanner
+
+_PRODUCT = re.compile(r"\*|(?:floordiv|ceildiv|mod)\b")
+_SUM = re.compile(r"[-+]")
+_DIGIT = re.compile(r"[0-9]")
+
+
+def affine_map(p: Scanner) -> AffineMap:
+    """What follows the word `affine_map`."""
+    p.expect("<")
+    dims = p.delimited("(", p.word, ")")
+    symbols = p.delimited("[", p.word, "]") if p.peek("[") else []
+    names: dict[str, Affine] = {name: AffineDim(i) for i, name in enumerate(dims)}
+    names |= {name: AffineSymbol(i) for i, name in enumerate(symbols)}
+
+    def factor() -> Affine:
+        p.descend()
+        if p.accept("-"):
+            found = -factor()
+        elif p.accept("("):
+            found = total()
+            p.expect(")")
+        else:
+            found = p.integer() if _DIGIT.match(p.text, p.pos) else names[p.choice(names)]
+        p.ascend()
+        return found
+
+    def product() -> Affine:
+        left = factor()
+        while operator := p.match(_PRODUCT):
+            right = factor()
+            left = left * right if operator[0] == "*" else AffineBinary(operator[0], left, right)
+        return left
+
+    def total() -> Affine:
+        left = product()
+        while operator := p.match(_SUM):
+            left = left + product() if operator[0] == "+" else left - product()
+        return left
+
+    p.expect("->")
+    results = p.delimited("(", total, ")")
+    p.expect(">")
+    return AffineMap(len(dims), tuple(results), len(symbols))

@@ -1,0 +1,270 @@
+"""Reads types and attributes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from passctl.errors import Error, Source
+from passctl.ir import types as t
+from passctl.ir.attributes import UNIT, ArrayAttr, OpaqueAttr, StringAttr, SymbolRef, dictionary
+from passctl.ir.dense import Dense, DenseArray, DenseResource
+from passctl.ir.floats import FORMATS
+from passctl.ir.interning import Attribute
+from passctl.ir.numbers import item_size
+from passctl.ir.types import Type
+from passctl.text.affine import affine_map
+from passctl.text.literals import NUMBER, from_blob, from_list, hex_bytes, number_bytes
+from passctl.text.scanner import STRING_LITERAL, WORD, Scanner
+
+T = TypeVar("T")
+
+ALIAS = re.compile(r"[#!][A-Za-z_$][\w$.-]*", re.ASCII)
+_ALIAS_IN_BODY = re.compile(rf"{STRING_LITERAL}|{ALIAS.pattern}(?!<)", re.ASCII)
+_PLAIN_TYPE = re.compile(r"tensor<[\w?*]+>|[a-z]\w*+(?!\s*<)", re.ASCII)
+_INTEGER_TYPE = re.compile(r"(i|si|ui)([1-9][0-9]{0,3})")
+_EXTENTS = re.compile(r"(?:\s*(?:[0-9]{1,18}|\?)\s*x)*")
+_UNRANKED = re.compile(r"\*\s*x")
+_DENSE_BODY = re.compile(r"(?:[^>/]++|//[^\n]*+)*+")
+_INTEGER_AHEAD = re.compile(r"-?[0-9]++(?!\s*:|\.)")
+_OPAQUE_TYPES = ("vector", "memref")
+_OPAQUE_ATTRIBUTES = ("affine_set", "strided", "loc", "sparse", "distinct")
+_LONGEST_TEXT = 1 << 20
+
+
+class AttributeParser(Scanner):
+    """A scanner that also reads types and attributes."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.aliases: dict[str, Attribute] = {}
+        self.blobs: dict[str, tuple[bytes, int]] = {}
+        self._plain_types: dict[str, Type] = {}
+
+    def attribute_class(self, mnemonic: str) -> type[Attribute] | None:
+        """The class that a plugin has for `#dialect.name` or `!dialect.name`."""
+        return None
+
+    def located(self, pos: int, action: Callable[..., T], *arguments: Any) -> T:
+        """Calls `action`, and points any error that has no position at `pos`."""
+        try:
+            return action(*arguments)
+        except Error as error:
+            raise (error if error.position else self.error(error.message, pos)) from None
+
+    # Types.
+
+    def type(self) -> Type:
+        plain = _PLAIN_TYPE.match(self.text, self.pos)
+        if plain and (known := self._plain_types.get(plain[0])):
+            self.move_to(plain.end())
+            return known
+        self.descend()
+        found = self._any_type()
+        self.ascend()
+        if plain:
+            self._plain_types[plain[0]] = found
+        return found
+
+    def types(self) -> list[Type]:
+        """One or more, with commas between."""
+        return self.separated(self.type)
+
+    def result_types(self) -> list[Type]:
+        """What follows an arrow."""
+        return self.delimited("(", self.type, ")") if self.peek("(") else [self.type()]
+
+    def functional_type(self) -> tuple[list[Type], list[Type]]:
+        inputs = self.delimited("(", self.type, ")")
+        self.expect("->")
+        return inputs, self.result_types()
+
+    def _any_type(self) -> Type:
+        start = self.pos
+        if self.peek("("):
+            inputs, outputs = self.functional_type()
+            return t.FunctionType(tuple(inputs), tuple(outputs))
+        if self.peek("!"):
+            named = self._named()
+            assert isinstance(named, Type)
+            return named
+        word = self.take(WORD, "a type")
+        if word == "tensor":
+            return self._tensor()
+        if word in FORMATS:
+            return t.FloatType(word)
+        if integer := _INTEGER_TYPE.fullmatch(word):
+            return t.IntType(int(integer[2]), integer[1])
+        if word == "index":
+            return t.index
+        if word == "tuple":
+            return t.TupleType(tuple(self.delimited("<", self.type, ">")))
+        if word == "complex":
+            self.expect("<")
+            part = self.type()
+            if not isinstance(part, t.FloatType | t.IntType):
+                raise self.error(f"a complex number cannot have parts of type {part}", start)
+            self.expect(">")
+            return t.ComplexType(part)
+        if word in ("none", "f80") or (word in _OPAQUE_TYPES and self.peek("<")):
+            return t.OpaqueType(word + (self._opaque_body() if word in _OPAQUE_TYPES else ""))
+        raise self.error(f"expected a type, found '{word}'", start)
+
+    def _tensor(self) -> Type:
+        self.expect("<")
+        unranked = self.match(_UNRANKED)
+        extents = "" if unranked else self.take(_EXTENTS, "a shape")
+        start, element = self.pos, self.type()
+        if t.is_tensor(element) or isinstance(element, (t.TupleType, t.FunctionType)):
+            raise self.error(f"a tensor cannot have elements of type {element}", start)
+        encoding = self.attribute() if not unranked and self.accept(",") else None
+        self.expect(">")
+        if unranked:
+            return t.UnrankedType(element)
+        shape = tuple(map(int, extents.replace("?", str(t.DYNAMIC)).split("x")[:-1]))
+        return t.TensorType(shape, element, encoding)
+
+    # Attributes.
+
+    def attribute(self) -> Attribute:
+        first = self.text[self.pos : self.pos + 1]
+        if first == '"':
+            return StringAttr(self.string())
+        if first == "#":
+            return self._named()
+        if first == "[":
+            return ArrayAttr(tuple(self.delimited("[", self.attribute, "]")))
+        if first == "{":
+            return dictionary(self.dictionary())
+        if first == "@":
+            names = [self.symbol()]
+            while self.accept("::"):
+                names.append(self.symbol())
+            return SymbolRef(names[0], tuple(names[1:]))
+        if NUMBER.match(self.text, self.pos):
+            return self.number()
+        return self._worded()
+
+    def _worded(self) -> Attribute:
+        start = self.pos
+        word = (self.match(WORD) or [""])[0]
+        if word == "dense":
+            return self._dense(start)
+        if word == "array":
+            return self._array()
+        if word == "unit":
+            return UNIT
+        if word == "dense_resource":
+            return self._resource(start)
+        if word == "affine_map":
+            return affine_map(self)
+        if word in _OPAQUE_ATTRIBUTES:
+            body = self._opaque_body() + (self._opaque_body() if word == "distinct" else "")
+            return OpaqueAttr(word + body + self._type_suffix())
+        self.pos = start
+        if not (word or self.peek("(") or self.peek("!")):
+            raise self.expected("an attribute")
+        return self.type()
+
+    def dictionary(self) -> dict[str, Attribute]:
+        """`{key = value, flag}`."""
+        entries: dict[str, Attribute] = {}
+
+        def entry() -> None:
+            start, key = self.pos, self.key()
+            if key in entries:
+                raise self.error(f"the attribute '{key}' is given twice", start)
+            entries[key] = self.attribute() if self.accept("=") else UNIT
+
+        self.delimited("{", entry, "}")
+        return entries
+
+    def optional_dictionary(self) -> dict[str, Attribute]:
+        return self.dictionary() if self.peek("{") else {}
+
+    def number(self, type: Type | None = None) -> Dense:
+        """A scalar of `type`; without one, of the type written after it, or else the default."""
+        start, token = self.pos, self.take(NUMBER, "a number")
+        if type is None and token in ("true", "false"):
+            type = t.i1
+        elif type is None:
+            type = self.type() if self.accept(":") else t.f64 if "." in token else t.i64
+        if type.element is not type:
+            raise self.error(f"a single number cannot have type {type}; use dense<...>", start)
+        return Dense(type, self.located(start, number_bytes, token, type))
+
+    def parameter(self) -> Any:
+        """An integer, bool, string or list as the Python value; anything else as an attribute."""
+        if self.peek("["):
+            return tuple(self.delimited("[", self.parameter, "]"))
+        if _INTEGER_AHEAD.match(self.text, self.pos):
+            return self.integer()
+        found = self.attribute()
+        if isinstance(found, Dense) and found.type in (t.i1, t.f64):
+            return found.splat
+        return found.value if isinstance(found, StringAttr) else found
+
+    def _dense(self, start: int) -> Dense:
+        self.expect("<")
+        content: Any
+        if self.peek('"'):
+            end = self.text.find('"', self.pos + 1)
+            read: Callable[[Any, Type], Dense] = from_blob
+            content = self.located(start, hex_bytes, self.text, self.pos + 1, end)
+            self.move_to(end + 1)
+        else:
+            read, content = from_list, self.take(_DENSE_BODY, "numbers")
+        self.expect(">", ":")
+        return self.located(start, read, content, self._constant_type())
+
+    def _resource(self, start: int) -> DenseResource:
+        self.expect("<")
+        name = self.key()
+        self.expect(">", ":")
+        type = self._constant_type()
+        data, alignment = self.blobs.get(name, (b"", 0))
+        if alignment and len(data) != type.size * self.located(start, item_size, type.element):
+            raise self.error(f"the {len(data):,} bytes of '{name}' do not fill {type}", start)
+        return DenseResource(type, data, name, alignment)
+
+    def _constant_type(self) -> Type:
+        start, type = self.pos, self.type()
+        if not (t.is_tensor(type) and type.static):
+            raise self.error(f"a constant needs a tensor type of static shape, not {type}", start)
+        return type
+
+    def _array(self) -> DenseArray:
+        self.expect("<")
+        start, element = self.pos, self.type()
+        tokens = self.separated(lambda: self.take(NUMBER, "a number")) if self.accept(":") else []
+        self.expect(">")
+        self.located(start, item_size, element)
+        data = [self.located(start, number_bytes, token, element) for token in tokens]
+        return DenseArray(element, b"".join(data))
+
+    # What dialects define.
+
+    def _named(self) -> Attribute:
+        """An alias, or a dialect's type or attribute."""
+        start, name = self.pos, self.take(ALIAS, "a name")
+        has_body = self.text.startswith("<", start + len(name))
+        if "." not in name and not has_body:
+            if name not in self.aliases:
+                raise self.error(f"the alias {name} is not defined", start)
+            return self.aliases[name]
+        if cls := self.located(start, self.attribute_class, name):
+            return self.located(start, cls.parse, self)
+        source = name + (self._opaque_body() if has_body else "")
+        return t.OpaqueType(source) if name[0] == "!" else OpaqueAttr(source)
+
+    def _opaque_body(self) -> str:
+        """Text in brackets. Aliases are written out, since their definitions are not kept."""
+        start = self.pos
+        body = _ALIAS_IN_BODY.sub(lambda m: str(self.aliases.get(m[0], m[0])), self.balanced())
+        if len(body) > max(_LONGEST_TEXT, self.pos - start):
+            raise self.error("the aliases in here stand for too much text", start)
+        return body
+
+    def _type_suffix(self) -> str:
+        return f" : {self.type()}" if self.accept(":") else ""

@@ -1,0 +1,98 @@
+"""Modules from text and files, and back to files."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from passctl.bulk import bulk_work
+from passctl.errors import Error, Source
+from passctl.ir.builtin import Module
+from passctl.ir.types import Type
+from passctl.ir.verifier import verify
+from passctl.plugins.registry import registry
+from passctl.text.parser import Parser
+
+
+def parse(text: str, allow_unregistered: bool = False, *, name: str = "<string>") -> Module:
+    """A verified module from MLIR text. `name` is the file that errors mention."""
+    return parse_source(Source(name, text.removeprefix("\ufeff")), allow_unregistered)
+
+
+def parse_source(source: Source, allow_unregistered: bool = False, *, cache: bool = True) -> Module:
+    with bulk_work():
+        parser = Parser(source, registry(), allow_unregistered=allow_unregistered, cache=cache)
+        module = parser.module()
+        verify(module)
+    return module
+
+
+def parse_type(text: str) -> Type:
+    """One type, such as `tensor<2x?xf32>`."""
+    p = Parser(Source(repr(text), text), registry(), allow_unregistered=False)
+    with bulk_work():
+        type = p.type()
+    if p.pos != len(text):
+        raise p.expected("the end of the type")
+    return type
+
+
+def load(path: str | os.PathLike[str], allow_unregistered: bool = False) -> Module:
+    """A verified module from a file of MLIR text or bytecode."""
+    name = os.fspath(path)
+    return parse_source(
+        Source(name, decode_module(read_bytes(Path(path)), name)), allow_unregistered
+    )
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error.strerror}") from None
+
+
+def decode_module(data: bytes, name: str) -> str:
+    """The MLIR text of a file's contents."""
+    return registry().decode(data, name) or data.decode("utf-8-sig", "surrogateescape")
+
+
+def save(
+    module: Module, path: str | os.PathLike[str], *, generic: bool = False, locations: bool = False
+) -> None:
+    """Writes the module as text, or in the format that a plugin has for the file's suffix."""
+    encoded = registry().encode(module, Path(path).suffix)
+    chunks = (
+        encode_text(module.chunks(generic=generic, locations=locations))
+        if encoded is None
+        else [encoded]
+    )
+    write_atomically(Path(path), chunks)
+
+
+def encode_text(chunks: Iterable[str]) -> Iterable[bytes]:
+    return (chunk.encode(errors="surrogateescape") for chunk in chunks)
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """Whatever goes wrong, `path` holds either its old contents or all of the new."""
+    try:
+        if path.exists() and not path.is_file():  # A device or a pipe cannot be replaced.
+            with path.open("wb") as stream:
+                stream.writelines(chunks)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".passctl-") as folder:
+            draft = Path(folder, "output")
+            with draft.open("wb") as stream:
+                stream.writelines(chunks)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from None

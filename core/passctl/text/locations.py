@@ -1,0 +1,78 @@
+"""Reads `loc(...)`, and its aliases, which may be defined after they are used."""
+
+from __future__ import annotations
+
+import re
+
+from passctl.ir.locations import UNKNOWN, Location
+from passctl.text.attributes import ALIAS, AttributeParser
+from passctl.text.scanner import STRING_LITERAL
+
+_FILE_OR_NAME = re.compile(
+    rf"{STRING_LITERAL}(\s*:\s*\d+(?:\s*:\s*\d+(?:\s*to\s*\d*\s*:\s*\d+)?)?)?", re.ASCII
+)
+
+
+class LocationReader:
+    def __init__(self, p: AttributeParser) -> None:
+        self.p = p
+        self.aliases: dict[str, Location] = {}
+        self._undefined: dict[str, int] = {}
+        self._defining = False
+
+    def location(self) -> Location:
+        """What follows the word `loc`."""
+        self.p.expect("(")
+        location = self._content()
+        self.p.expect(")")
+        return location
+
+    def define(self, name: str) -> None:
+        """What follows `name = loc`."""
+        alias = self.aliases.setdefault(name, Location())
+        if alias.parts:
+            raise self.p.error(f"{name} is defined twice")
+        self._undefined.pop(name, None)
+        self._defining = True
+        alias.parts = self.location().parts
+        self._defining = False
+
+    def finish(self) -> None:
+        for name, pos in self._undefined.items():
+            raise self.p.error(f"the location {name} is never defined", pos)
+
+    def _content(self) -> Location:
+        p, start = self.p, self.p.pos
+        if found := p.match(ALIAS):
+            return self._alias(found[0], start)
+        if found := p.match(_FILE_OR_NAME):
+            if found[1] or not p.accept("("):
+                return Location(found[0])
+            return Location(f"{found[0]}(", self._nested(")"), ")")
+        if p.accept("callsite"):
+            p.expect("(")
+            return Location("callsite(", self._nested("at"), " at ", self._nested(")"), ")")
+        if p.accept("fused"):
+            metadata = p.delimited("<", p.attribute, ">") if p.peek("<") else []
+            members = p.delimited("[", self._content, "]")
+            listed = [part for member in members for part in (", ", member)][1:]
+            return Location(f"fused{''.join(f'<{m}>' for m in metadata)}[", *listed, "]")
+        if p.accept("unknown"):
+            return UNKNOWN
+        raise p.expected("a location")
+
+    def _nested(self, closer: str) -> Location:
+        self.p.descend()
+        location = self._content()
+        self.p.ascend()
+        self.p.expect(closer)
+        return location
+
+    def _alias(self, name: str, pos: int) -> Location:
+        alias = self.aliases.get(name)
+        if alias is None:
+            alias = self.aliases[name] = Location()
+            self._undefined[name] = pos
+        if self._defining and not alias.parts:  # Otherwise a location could hold itself.
+            raise self.p.error(f"the location {name} is not defined above this one", pos)
+        return alias

@@ -1,0 +1,237 @@
+"""The general parser of ops, blocks and regions. Custom syntax calls its public methods."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from passctl.errors import Source, counted
+from passctl.ir.attributes import dictionary
+from passctl.ir.builtin import PROPERTIES, Module, Unregistered
+from passctl.ir.dialect import GRAPH, ISOLATED
+from passctl.ir.fields import Field
+from passctl.ir.interning import Attribute
+from passctl.ir.locations import Origin
+from passctl.ir.nodes import Block, Op, Region, Value, create
+from passctl.ir.shapes import Shapes, infer_types
+from passctl.ir.signature import signature
+from passctl.text import resources
+from passctl.text.attributes import ALIAS, AttributeParser
+from passctl.text.draft import Draft, Name, set_types
+from passctl.text.locations import LocationReader
+from passctl.text.repeats import USE, Repeats
+from passctl.text.scanner import WORD
+from passctl.text.scope import Scope
+from passctl.text.syntax import syntax_of
+
+if TYPE_CHECKING:
+    from passctl.plugins.registry import Registry
+
+_DEFINITION = re.compile(r"%[\w$.-]+", re.ASCII)
+_LABEL = re.compile(r"\^[\w$.-]+", re.ASCII)
+
+
+class Parser(AttributeParser):
+    """Reads one file. With `cache` off, every op goes through `operation`."""
+
+    def __init__(
+        self, source: Source, registry: Registry, *, allow_unregistered: bool, cache: bool = True
+    ) -> None:
+        super().__init__(source)
+        self.scope = Scope(self)
+        self.locations = LocationReader(self)
+        self._registry = registry
+        self._allow_unregistered = allow_unregistered
+        self._repeats = Repeats(self) if cache else None
+        self._owners: list[type[Op]] = []
+
+    def attribute_class(self, mnemonic: str) -> builtins.type[Attribute] | None:
+        return self._registry.attribute_class(mnemonic)
+
+    def module(self) -> Module:
+        """The whole file, wrapped in a module unless it is one."""
+        if (nul := self.text.find("\0")) >= 0:
+            raise self.error("this is not MLIR text: it holds a NUL byte", nul)
+        self.blobs, blob_start = resources.read_blobs(self.source)
+        block = Block()
+        with self.scope.region(isolated=True):
+            while self.pos not in (len(self.text), blob_start):
+                if self.text[self.pos] in "#!":
+                    self._alias()
+                else:
+                    self.operation(block)
+        self.locations.finish()
+        if isinstance(block.first, Module) and block.first is block.last:
+            module = block.first
+            module.detach()
+        else:
+            module = Module(Region(block))
+        module.source = self.source
+        return module
+
+    def _alias(self) -> None:
+        start, name = self.pos, self.take(ALIAS, "an alias")
+        self.expect("=")
+        if name[0] == "#" and self.accept("loc"):
+            self.locations.define(name)
+        elif name in self.aliases:
+            raise self.error(f"{name} is defined twice", start)
+        else:
+            self.aliases[name] = self.attribute() if name[0] == "#" else self.type()
+
+    # For custom syntax.
+
+    def operand(self) -> Name:
+        return Name(pos=self.pos, text=self.take(USE, "a value such as %0"))
+
+    def operands(self) -> list[Name]:
+        """Any number, with commas between. A comma before anything else is left unread."""
+        names: list[Name] = []
+        resume = self.pos
+        while (not names or self.accept(",")) and self.peek("%"):
+            names.append(self.operand())
+            resume = self.pos
+        self.pos = resume
+        return names
+
+    def argument(self) -> Name:
+        """`%name: type`, with any attributes and location."""
+        name = Name(pos=self.pos, text=self.take(_DEFINITION, "an argument such as %arg0"))
+        self.expect(":")
+        name.type = self.type()
+        name.attributes = self.optional_dictionary()
+        name.origin = self.origin(name.pos)
+        return name
+
+    def origin(self, pos: int) -> Origin:
+        """`pos`, with the location that follows, if one does."""
+        return (pos, self.locations.location()) if self.accept("loc") else pos
+
+    def successor(self) -> Block:
+        return self.scope.block(pos=self.pos, label=self.take(_LABEL, "a block such as ^bb1"))
+
+    def region(self, arguments: Sequence[Name] = ()) -> Region:
+        """`{ ... }`. Its entry block takes `arguments`, or those that its own label lists."""
+        region, owner = Region(), self._owners[-1]
+        self.expect("{")
+        self.descend()
+        with self.scope.region(isolated=ISOLATED in owner.traits):
+            if arguments or not (self.peek("^") or self.peek("}")):
+                self._block(region.append(Block()), arguments)
+            while self.peek("^"):
+                start, block = self.pos, self.successor()
+                if block.region is not None:
+                    raise self.error("this block is defined twice", start)
+                listed = self.delimited("(", self.argument, ")") if self.peek("(") else []
+                self.expect(":")
+                self._block(region.append(block), listed)
+            self.expect("}")
+        self.ascend()
+        if not region.blocks and GRAPH in owner.traits and owner is not Unregistered:
+            region.append(Block())
+        return region
+
+    # Ops.
+
+    def _block(self, block: Block, arguments: Sequence[Name]) -> None:
+        own = [name for name in arguments if name.alias is None]
+        for name in own:
+            if name.type is None:
+                raise self.error(f"{name.text} needs a type", name.pos)
+        created = block.add_arguments([name.type for name in own if name.type])
+        for name, argument in zip(own, created, strict=True):
+            name.alias, argument.origin = argument, name.origin
+        for name in arguments:
+            self.scope.define(name, [name.alias] if name.alias else [])
+        while self.text[self.pos : self.pos + 1] not in "}^":
+            if self._repeats is None or not self.peek("%"):
+                self.operation(block)
+            else:
+                self._repeats.read(block)
+
+    def operation(self, block: Block) -> tuple[Op, list[Name], int]:
+        """Appends the next op. Also gives its operands' names, and where its location starts."""
+        start = self.pos
+        results = self.separated(self._result_name) if self.peek("%") else []
+        if results:
+            self.expect("=")
+        draft = self.located(self.pos, self._generic if self.peek('"') else self._custom)
+        names = draft.operands
+        op = self.located(start, self._build, draft, [self.scope.resolve(name) for name in names])
+        end = self.pos
+        op.origin = self.origin(start)
+        block.insert(op)
+        if op.regions:
+            _inherit_origin(op)
+
+        values, named = op.results, sum(count for _, count in results)
+        if results and named != len(values):
+            raise self.error(
+                f"'{op.name}' has {counted(len(values), 'result')}, not {named}", start
+            )
+        first = 0
+        for name, count in results:
+            self.scope.define(name, values[first : first + count])
+            first += count
+        return op, names, end
+
+    def _result_name(self) -> tuple[Name, int]:
+        name = Name(pos=self.pos, text=self.take(_DEFINITION, "a name such as %0"))
+        return name, max(self.integer(), 0) if self.accept(":") else 1
+
+    def _custom(self) -> Draft:
+        name = self._registry.full_name(self.take(WORD, "an op"))
+        cls = self._registry.op_class(name, allow_unregistered=False)
+        draft = Draft(cls, name)
+        self._owners.append(cls)
+        syntax_of(cls, draft.spelling, required=True).parse(self, draft)
+        self._owners.pop()
+        return draft
+
+    def _generic(self) -> Draft:
+        name = self._registry.full_name(self.string())
+        cls = self._registry.op_class(name, allow_unregistered=self._allow_unregistered)
+        draft = Draft(cls, name)
+        draft["operands"] = self.delimited("(", self.operand, ")")
+        draft["successors"] = self.delimited("[", self.successor, "]") if self.peek("[") else []
+        if self.accept("<"):
+            properties = self.dictionary()
+            self.expect(">")
+            opaque = cls is Unregistered
+            draft.attributes = {PROPERTIES: dictionary(properties)} if opaque else properties
+        self._owners.append(cls)
+        draft["regions"] = self.delimited("(", self.region, ")") if self.peek("(") else []
+        self._owners.pop()
+        draft.attributes |= self.optional_dictionary()
+        self.expect(":")
+        inputs, draft.types = self.functional_type()
+        set_types(draft.operands, inputs)
+        return draft
+
+    def _build(self, draft: Draft, operands: list[Value]) -> Op:
+        cls, types = draft.cls, tuple([value.type for value in operands])
+        regions, successors = draft.regions, draft.successors
+        self._check_count(draft, "region", cls.region_fields, len(regions))
+        self._check_count(draft, "successor", cls.successor_fields, len(successors))
+        sig = signature(cls, draft.name, types, tuple(draft.types or ()), draft.final_attributes())
+        if draft.types is None and cls.result_count:
+            trial = create(sig, operands, regions, successors)
+            sig = sig.replace(result_types=infer_types(Shapes(trial, inferring=True)))
+            regions = [region.take() for region in regions]
+        return create(sig, operands, regions, successors)
+
+    def _check_count(self, draft: Draft, noun: str, fields: Sequence[Field], found: int) -> None:
+        needed = sum(field.count == "one" for field in fields)
+        if found < needed or (found > needed == len(fields)):
+            raise self.error(f"'{draft.name}' takes {counted(needed, noun)}, not {found}")
+
+
+def _inherit_origin(op: Op) -> None:
+    """What the syntax implied, such as a short `reduce`'s body, stands where its op does."""
+    for region in op.regions:
+        for block in region.blocks:
+            for implied in (*block.arguments, *block):
+                if implied.origin is None:
+                    implied.origin = op.origin

@@ -1,0 +1,240 @@
+"""Writes MLIR text. Each signature is printed once, into a template with holes for names."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable
+from itertools import count
+
+from passctl.bulk import bulk_work
+from passctl.ir.attributes import dictionary_text, quoted
+from passctl.ir.builtin import PROPERTIES, Module, Unregistered
+from passctl.ir.cloning import fingerprint
+from passctl.ir.dense import DenseResource
+from passctl.ir.dialect import FUNCTION, ISOLATED
+from passctl.ir.locations import UNKNOWN, Location, Origin
+from passctl.ir.nodes import Argument, Block, Op, Region, Value
+from passctl.ir.types import function_text
+from passctl.text.resources import blob_section
+from passctl.text.syntax import syntax_of
+
+# Marks a place in an op's text. It cannot come from a module, where strings escape it.
+_HOLE = "\0"
+
+
+def print_op(
+    op: Op, *, generic: bool = False, locations: bool = False, cache: bool = True
+) -> list[str]:
+    """The text of `op`, with the aliases and blobs that it needs, in pieces."""
+    with bulk_work():
+        return Printer(generic=generic, locations=locations, cache=cache).run(op)
+
+
+class Printer:
+    """Custom syntax calls the public methods, each of which returns text."""
+
+    def __init__(self, *, generic: bool, locations: bool, cache: bool) -> None:
+        self._generic = generic
+        self._cache = cache
+        self.locations = locations
+        self._out: list[str] = []
+        self._restart_names()
+        self._labels: dict[Block, str] = {}
+        self._aliases: dict[Location, str] = {}
+        self._alias_lines: list[str] = []
+        self._resources: dict[DenseResource, None] = {}
+        self._templates: dict[str, dict[Hashable, list[str]]] = defaultdict(dict)
+        self._requested: list[tuple[Region, bool, bool]] = []
+
+    def run(self, op: Op) -> list[str]:
+        self._op(op, "", "")
+        return [*self._out, *self._alias_lines, *blob_section(self._resources)]
+
+    def _restart_names(self) -> None:
+        self._fresh = map("%{}".format, count()).__next__
+        self._fresh_argument = map("%arg{}".format, count()).__next__
+        self._names: dict[Value, str] = defaultdict(self._fresh)
+
+    # For custom syntax.
+
+    def name(self, value: Value) -> str:
+        if isinstance(value, Argument) and value not in self._names:
+            self._names[value] = self._fresh_argument()
+        return self._names[value]
+
+    def names(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self.name, values))
+
+    def share_name(self, argument: Argument, named: Value) -> None:
+        """Gives an argument the name of another, for regions that share one argument list."""
+        self._names[argument] = self.name(named)
+
+    def argument(self, argument: Argument, attributes: str = "") -> str:
+        """`%name: type`, with its location if those are printed."""
+        text = f"{self.name(argument)}: {argument.type.text} {attributes}".rstrip()
+        return text + self._location(argument.origin) if self.locations else text
+
+    def attributes(self, op: Op, skip: Collection[str] = ()) -> str:
+        """The dictionary of attributes whose keys are not in `skip`; nothing if there are none."""
+        entries = [entry for entry in op.attributes.items() if entry[0] not in skip]
+        return dictionary_text(entries) if entries else ""
+
+    def successor(self, block: Block) -> str:
+        return self._labels.setdefault(block, f"^bb{len(self._labels)}")
+
+    def region(self, region: Region, *, arguments: bool = True, terminator: bool = True) -> str:
+        """A mark where the region goes, with or without its entry block's arguments."""
+        self._requested.append((region, arguments, terminator))
+        return _HOLE
+
+    # Ops.
+
+    def _ops(self, op: Op | None, stop: Op | None, indent: str, inside: str) -> None:
+        write, names, fresh = self._out.append, self._names, self._fresh
+        templates, located = self._templates[inside], self.locations
+        ending = "\n"
+        while op is not stop and op is not None:
+            sig = op.sig
+            pieces = templates.get(sig) or self._template(op, inside)
+            if not pieces:
+                self._op(op, indent, inside)
+                op = op.next
+                continue
+            if located:
+                ending = f"{self._location(op.origin)}\n"
+            name = names.setdefault(op if sig.simple else op.results[0], fresh())
+            # The common arities are written out: this loop is most of the time spent printing.
+            if len(pieces) == 3:
+                (a, b), (head, middle, tail) = op.operands, pieces
+                write(f"{indent}{name}{head}{names[a]}{middle}{names[b]}{tail}{ending}")
+            elif len(pieces) == 2:
+                write(f"{indent}{name}{pieces[0]}{names[op.operands[0]]}{pieces[1]}{ending}")
+            else:
+                filled = [piece + names[v] for piece, v in zip(pieces, op.operands, strict=False)]
+                write(f"{indent}{name}{''.join(filled)}{pieces[-1]}{ending}")
+            op = op.next
+
+    def _template(self, op: Op, inside: str) -> list[str]:
+        """The text around the operands of a one-line op with one result; empty for other ops."""
+        if not self._cache or len(op.sig.result_types) != 1 or op.successors:
+            return []
+        if op.regions and (self.locations or not all(map(_is_short, op.regions))):
+            return []
+        key = (op.sig, fingerprint(op)) if op.regions else op.sig
+        templates = self._templates[inside]
+        if key not in templates:
+            templates[key] = self._make_template(op, inside)
+        return templates[key]
+
+    def _make_template(self, op: Op, inside: str) -> list[str]:
+        block, operands, names = Block(op.sig.operand_types), op.operands, self._names
+        # Stand-ins tell the operands apart where the op uses one value twice.
+        self._names = {v: f"{_HOLE}{v.index}{_HOLE}" for v in block.arguments}
+        op.operands, numbers = block.arguments, self._fresh_argument
+        self._fresh_argument = str
+        try:
+            parts = f" = {self._text(op, inside)}".split(_HOLE)
+        finally:
+            op.operands, self._names, self._fresh_argument = operands, names, numbers
+        has_regions, self._requested = bool(self._requested), []
+        in_order = parts[1::2] == [str(i) for i in range(len(operands))]
+        return parts[::2] if in_order and not has_regions else []
+
+    def _op(self, op: Op, indent: str, inside: str) -> None:
+        write = self._out.append
+        results = self._result_names(op)
+        isolated = op.has_trait(ISOLATED) and not self._names
+        outer = (self._fresh, self._fresh_argument, self._names)
+        if isolated:
+            self._restart_names()
+        first, *rest = self._text(op, inside).split(_HOLE)
+        requested, self._requested = self._requested, []
+        write(f"{indent}{results}{first}".replace("\n", "\n" + indent))
+        within = op.spelling if op.has_trait(FUNCTION) else ""
+        for (region, arguments, terminator), text in zip(requested, rest, strict=True):
+            self._region(region, indent, within, arguments, terminator)
+            write(text.replace("\n", "\n" + indent))
+        write(f"{self._location(op.origin)}\n" if self.locations else "\n")
+        if isolated:
+            self._fresh, self._fresh_argument, self._names = outer
+
+    def _result_names(self, op: Op) -> str:
+        results = op.results
+        if len(results) > 1 and not any(result in self._names for result in results):
+            group = self._fresh()
+            self._names.update({result: f"{group}#{i}" for i, result in enumerate(results)})
+            return f"{group}:{len(results)} = "
+        return f"{self.names(results)} = " if results else ""
+
+    def _text(self, op: Op, inside: str) -> str:
+        """All after the results, with a mark for each region."""
+        cls, spelling = type(op), op.spelling
+        syntax = None if self._generic else syntax_of(cls, spelling)
+        if syntax and op.has_custom_form():
+            is_bare = spelling == inside or cls is Module
+            text = (cls.mnemonic if is_bare else op.name) + syntax.print(self, op)
+        else:
+            text = self._generic_text(op)
+        if "dense_resource<" in text:
+            for attribute in op.attributes.values():
+                parts = [part for part in attribute.walk() if isinstance(part, DenseResource)]
+                self._resources.update(dict.fromkeys(parts))
+        return text
+
+    def _generic_text(self, op: Op) -> str:
+        text = f"{quoted(op.name)}({self.names(op.operands)})"
+        if op.successors:
+            text += f"[{', '.join(map(self.successor, op.successors))}]"
+        if isinstance(op, Unregistered):
+            own: Collection[str] = (PROPERTIES,)
+            properties = str(op.attributes.get(PROPERTIES, ""))
+        else:
+            own = type(op).keys
+            properties = self.attributes(op, op.attributes.keys() - own)
+        if properties:
+            text += f" <{properties}>"
+        if op.regions:
+            text += f" ({', '.join(map(self.region, op.regions))})"
+        if others := self.attributes(op, own):
+            text += f" {others}"
+        return f"{text} : {function_text(op.sig.operand_types, op.sig.result_types)}"
+
+    def _region(
+        self, region: Region, indent: str, inside: str, arguments: bool, terminator: bool
+    ) -> None:
+        write = self._out.append
+        write("{\n")
+        self._labels.update({block: f"^bb{i}" for i, block in enumerate(region.blocks)})
+        for position, block in enumerate(region.blocks):
+            needs_label = not block.first and (
+                self._generic or not isinstance(region.parent, Module)
+            )
+            if position or (arguments and (block.arguments or needs_label)):
+                listed = ", ".join(map(self.argument, block.arguments))
+                write(f"{indent}{self._labels[block]}{f'({listed})' if listed else ''}:\n")
+            self._ops(block.first, None if terminator else block.last, indent + "  ", inside)
+        write(indent + "}")
+
+    def _location(self, origin: Origin) -> str:
+        location = origin[1] if isinstance(origin, tuple) else UNKNOWN
+        return f" loc({self._aliases.get(location) or self._define_alias(location)})"
+
+    def _define_alias(self, location: Location) -> str:
+        aliases, pending = self._aliases, [location]
+        while pending:
+            parts = pending[-1].parts
+            missing = [p for p in parts if isinstance(p, Location) and p not in aliases]
+            if missing:
+                pending += missing
+            elif (ready := pending.pop()) not in aliases:
+                aliases[ready] = alias = f"#loc{len(aliases)}"
+                content = "".join([p if isinstance(p, str) else aliases[p] for p in parts])
+                self._alias_lines.append(f"{alias} = loc({content})\n")
+        return aliases[location]
+
+
+def _is_short(region: Region) -> bool:
+    """Whether a syntax might imply the region: one op and a terminator."""
+    if len(region.blocks) != 1 or (first := region.block.first) is None:
+        return False
+    return not first.regions and (first.next is None or first.next.next is None)

@@ -1,0 +1,65 @@
+"""Which value or block a name stands for, including names that are used before they are defined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from passctl.ir.nodes import Argument, Block, Value
+from passctl.text.draft import Name
+from passctl.text.scanner import Scanner
+
+
+class Scope:
+    def __init__(self, p: Scanner) -> None:
+        self._p = p
+        self.values: dict[str, Value] = {}
+        self.awaited: dict[str, tuple[Value, int]] = {}
+        """A stand-in, and the place of first use, for each value that is not defined yet."""
+        self._blocks: dict[str, tuple[Block, int]] = {}
+
+    @contextmanager
+    def region(self, *, isolated: bool) -> Iterator[None]:
+        outer = (self.values, self.awaited, self._blocks)
+        visible = len(self.values)
+        self._blocks = {}
+        if isolated:
+            self.values, self.awaited = {}, {}
+        yield
+        for label, (block, pos) in self._blocks.items():
+            if block.region is None:
+                raise self._p.error(f"the block {label} is never defined", pos)
+        if isolated:
+            for text, (_, pos) in self.awaited.items():
+                hint = ", and this region cannot use values from outside" * (text in outer[0])
+                raise self._p.error(f"{text} is not defined here{hint}", pos)
+        self.values, self.awaited, self._blocks = outer
+        while len(self.values) > visible:
+            self.values.popitem()
+
+    def block(self, label: str, pos: int) -> Block:
+        return self._blocks.setdefault(label, (Block(), pos))[0]
+
+    def resolve(self, name: Name) -> Value:
+        text = name.text.removesuffix("#0")
+        value = self.values.get(text)
+        if value is None:
+            if name.type is None:
+                raise self._p.error(f"{name.text} is not defined here", name.pos)
+            value = self.awaited.setdefault(text, (Argument(Block(), 0, name.type), name.pos))[0]
+        if name.type is not None and value.type is not name.type:
+            raise self._p.error(f"{name.text} has type {value.type}, not {name.type}", name.pos)
+        return value
+
+    def define(self, name: Name, values: Sequence[Value]) -> None:
+        """Names one value, or several as `%name#0`, `%name#1` and so on."""
+        for number, value in enumerate(values):
+            text = f"{name.text}#{number}" if number else name.text
+            if text in self.values:
+                raise self._p.error(f"{text} is defined twice", name.pos)
+            self.values[text] = value
+            if text in self.awaited:
+                stand_in, pos = self.awaited.pop(text)
+                if stand_in.type is not value.type:
+                    raise self._p.error(f"{text} has type {value.type}, not {stand_in.type}", pos)
+                stand_in.replace_uses(value)

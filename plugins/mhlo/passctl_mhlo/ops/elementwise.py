@@ -1,0 +1,358 @@
+"""Ops that compute each element from the elements at the same index."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import (
+    COMMUTATIVE,
+    ELEMENTWISE,
+    I32,
+    PURE,
+    ComplexType,
+    Draft,
+    Error,
+    Inferred,
+    Op,
+    Parser,
+    Printer,
+    Shaped,
+    Shapes,
+    Type,
+    Value,
+    attribute,
+    function_text,
+    i1,
+    operand,
+    set_types,
+)
+from passctl_mhlo.ops.codecs import COMPARE_TYPE, DIRECTION
+from passctl_mhlo.ops.common import (
+    ANY,
+    BITS,
+    FLOATS,
+    INEXACT,
+    INTEGERS,
+    NUMBERS,
+    PREDICATE,
+    SIGNED,
+    check_same_element,
+    hlo,
+)
+
+
+def common_shape(s: Shapes, values: Sequence[Value], element: Type) -> Shaped | Type:
+    """The shape that all of `values` have, with another element type."""
+    ranked = [value for value in values if value.type.ranked]
+    if not ranked:
+        return values[0].type.with_element(element)
+    dims = s.of(ranked[0]).dims
+    for value in ranked[1:]:
+        dims = s.same_dims(dims, s.of(value).dims, "the operands' shapes")
+    return Shaped(dims, element)
+
+
+class Elementwise(Op, dialect=hlo, traits=[PURE, ELEMENTWISE], returns=ANY):
+    """The operands and the result have one shape."""
+
+    syntax = "operands attr-dict `:` same-type"
+
+    def result_element(self, s: Shapes) -> Type:
+        check_same_element(s, *self.sig.operand_types)
+        return self.operands[0].type.element
+
+    def shape(self, s: Shapes) -> Inferred:
+        return common_shape(s, self.operands, self.result_element(s))
+
+
+class Unary(Elementwise):
+    x: Value = operand(ANY)
+
+
+class Binary(Elementwise):
+    lhs: Value = operand(ANY)
+    rhs: Value = operand(ANY)
+
+
+class Add(Binary, name="add", traits=[COMMUTATIVE]):
+    """The sum; on `i1`, logical or."""
+
+
+class Subtract(Binary, name="subtract", returns=NUMBERS):
+    """The difference."""
+
+
+class Multiply(Binary, name="multiply", traits=[COMMUTATIVE]):
+    """The product; on `i1`, logical and."""
+
+
+class Divide(Binary, name="divide", returns=NUMBERS):
+    """The quotient; integers round toward zero."""
+
+
+class Remainder(Binary, name="remainder", returns=NUMBERS):
+    """The remainder, with the sign of `lhs`."""
+
+
+class Maximum(Binary, name="maximum", traits=[COMMUTATIVE]):
+    """The larger one; NaN if either is."""
+
+
+class Minimum(Binary, name="minimum", traits=[COMMUTATIVE]):
+    """The smaller one; NaN if either is."""
+
+
+class Power(Binary, name="power", returns=NUMBERS):
+    """`lhs` to the power of `rhs`."""
+
+
+class Atan2(Binary, name="atan2", returns=INEXACT):
+    """The angle of the point (`rhs`, `lhs`)."""
+
+
+class And(Binary, name="and", returns=BITS, traits=[COMMUTATIVE]):
+    """Bitwise and."""
+
+
+class Or(Binary, name="or", returns=BITS, traits=[COMMUTATIVE]):
+    """Bitwise or."""
+
+
+class Xor(Binary, name="xor", returns=BITS, traits=[COMMUTATIVE]):
+    """Bitwise exclusive or."""
+
+
+class ShiftLeft(Binary, name="shift_left", returns=INTEGERS):
+    """Shifts left; by the width or more, to 0."""
+
+
+class ShiftRightArithmetic(Binary, name="shift_right_arithmetic", returns=INTEGERS):
+    """Shifts right, repeating the top bit."""
+
+
+class ShiftRightLogical(Binary, name="shift_right_logical", returns=INTEGERS):
+    """Shifts right, filling with zeros."""
+
+
+class Negate(Unary, name="negate", returns=NUMBERS):
+    """The opposite."""
+
+
+class Sign(Unary, name="sign", returns=SIGNED):
+    """-1 or 1; a zero or NaN stays as it is."""
+
+
+class Not(Unary, name="not", returns=BITS):
+    """Flips every bit."""
+
+
+class Popcnt(Unary, name="popcnt", returns=INTEGERS):
+    """The number of set bits."""
+
+
+class CountLeadingZeros(Unary, name="count_leading_zeros", returns=INTEGERS):
+    """The number of zero bits above the highest set bit."""
+
+
+class Ceil(Unary, name="ceil", returns=FLOATS):
+    """Rounds up."""
+
+
+class Floor(Unary, name="floor", returns=FLOATS):
+    """Rounds down."""
+
+
+class RoundNearestAfz(Unary, name="round_nearest_afz", returns=FLOATS):
+    """Rounds to nearest, ties away from zero."""
+
+
+class RoundNearestEven(Unary, name="round_nearest_even", returns=FLOATS):
+    """Rounds to nearest, ties to even."""
+
+
+class Sqrt(Unary, name="sqrt", returns=INEXACT):
+    """The square root."""
+
+
+class Rsqrt(Unary, name="rsqrt", returns=INEXACT):
+    """One over the square root."""
+
+
+class Cbrt(Unary, name="cbrt", returns=INEXACT):
+    """The cube root."""
+
+
+class Exponential(Unary, name="exponential", returns=INEXACT):
+    """e to the power of `x`."""
+
+
+class ExponentialMinusOne(Unary, name="exponential_minus_one", returns=INEXACT):
+    """`exp(x) - 1`, accurate near 0."""
+
+
+class Log(Unary, name="log", returns=INEXACT):
+    """The natural logarithm."""
+
+
+class LogPlusOne(Unary, name="log_plus_one", returns=INEXACT):
+    """`log(1 + x)`, accurate near 0."""
+
+
+class Logistic(Unary, name="logistic", returns=INEXACT):
+    """`1 / (1 + exp(-x))`."""
+
+
+class Sine(Unary, name="sine", returns=INEXACT):
+    """The sine."""
+
+
+class Cosine(Unary, name="cosine", returns=INEXACT):
+    """The cosine."""
+
+
+class Tan(Unary, name="tan", returns=INEXACT):
+    """The tangent."""
+
+
+class Tanh(Unary, name="tanh", returns=INEXACT):
+    """The hyperbolic tangent."""
+
+
+class _ToReal(Unary):
+    def result_element(self, s: Shapes) -> Type:
+        element = self.x.type.element
+        return element.part if isinstance(element, ComplexType) else element
+
+
+class Abs(_ToReal, name="abs", returns=SIGNED):
+    """The magnitude."""
+
+
+class Real(_ToReal, name="real", returns=FLOATS):
+    """The real part."""
+
+
+class Imag(_ToReal, name="imag", returns=FLOATS):
+    """The imaginary part; 0 for a float."""
+
+
+class IsFinite(Unary, name="is_finite"):
+    """Whether the element is neither infinite nor NaN."""
+
+    x: Value = operand(FLOATS)
+    syntax = "$x attr-dict `:` functional-type(operands, results)"
+
+    def result_element(self, s: Shapes) -> Type:
+        return i1
+
+
+class Convert(Unary, name="convert"):
+    """The nearest value of another element type. Build it with `type=`."""
+
+    def result_element(self, s: Shapes) -> Type:
+        return s.declared().element
+
+
+class ReducePrecision(Unary, name="reduce_precision", returns=FLOATS):
+    """Rounds as a float with fewer bits would, and keeps the type."""
+
+    exponent_bits: int = attribute(I32)
+    mantissa_bits: int = attribute(I32)
+    syntax = (
+        "$x `,` `format` `=` custom<bits>($exponent_bits, $mantissa_bits) attr-dict `:` same-type"
+    )
+
+    @classmethod
+    def parse_bits(cls, p: Parser, draft: Draft) -> None:
+        exponent, _, mantissa = p.word().removeprefix("e").partition("m")
+        if not (exponent.isdigit() and mantissa.isdigit()):
+            raise Error("expected a format such as e5m10")
+        draft["exponent_bits"], draft["mantissa_bits"] = int(exponent), int(mantissa)
+
+    def print_bits(self, out: Printer) -> str:
+        return f"e{self.exponent_bits}m{self.mantissa_bits}"
+
+
+class Complex(Binary, name="complex"):
+    """The number with real part `lhs` and imaginary part `rhs`."""
+
+    syntax = "operands attr-dict `:` custom<parts>"
+
+    def result_element(self, s: Shapes) -> Type:
+        return ComplexType(super().result_element(s))
+
+    @classmethod
+    def parse_parts(cls, p: Parser, draft: Draft) -> None:
+        if p.peek("("):
+            inputs, draft.types = p.functional_type()
+        else:
+            draft.types = [type := p.type()]
+            if not isinstance(type.element, ComplexType):
+                raise Error(f"expected a tensor of complex numbers, not {type}")
+            inputs = [type.with_element(type.element.part)] * 2
+        set_types(draft.operands, inputs)
+
+    def print_parts(self, out: Printer) -> str:
+        part = self.type.with_element(self.lhs.type.element)
+        is_uniform = self.sig.operand_types == (part, part)
+        return self.type.text if is_uniform else function_text(self.sig.operand_types, (self.type,))
+
+
+class Compare(Binary, name="compare"):
+    """Compares. Without a `compare_type`, the element type says how."""
+
+    direction: str = attribute(DIRECTION, key="comparison_direction")
+    compare_type: str | None = attribute(COMPARE_TYPE, default=None)
+    syntax = (
+        "$direction `,` $lhs `,` $rhs (`,` $compare_type^)? attr-dict"
+        " `:` functional-type(operands, results)"
+    )
+
+    def result_element(self, s: Shapes) -> Type:
+        super().result_element(s)
+        return i1
+
+
+def _unless_scalar(*values: Value) -> list[Value]:
+    return [value for value in values if value.type.ranked and value.type.rank]
+
+
+class Select(Elementwise, name="select"):
+    """`on_true` where `pred` holds, else `on_false`. `pred` may be a scalar."""
+
+    pred: Value = operand(PREDICATE)
+    on_true: Value = operand(ANY)
+    on_false: Value = operand(ANY)
+    syntax = "operands attr-dict `:` custom<choice>"
+
+    def shape(self, s: Shapes) -> Inferred:
+        check_same_element(s, self.on_true.type, self.on_false.type)
+        values = [*_unless_scalar(self.pred), self.on_true, self.on_false]
+        return common_shape(s, values, self.on_true.type.element)
+
+    @classmethod
+    def parse_choice(cls, p: Parser, draft: Draft) -> None:
+        if p.peek("("):
+            inputs, draft.types = p.functional_type()
+        else:
+            inputs = p.types()
+            draft.types = inputs[-1:]
+            inputs += draft.types
+        set_types(draft.operands, inputs)
+
+    def print_choice(self, out: Printer) -> str:
+        if self.on_true.type is self.on_false.type is self.type:
+            return f"{self.pred.type.text}, {self.type.text}"
+        return function_text(self.sig.operand_types, (self.type,))
+
+
+class Clamp(Elementwise, name="clamp"):
+    """`x` held between `low` and `high`, either of which may be a scalar."""
+
+    low: Value = operand(ANY)
+    x: Value = operand(ANY)
+    high: Value = operand(ANY)
+
+    def shape(self, s: Shapes) -> Inferred:
+        values = [self.x, *_unless_scalar(self.low, self.high)]
+        return common_shape(s, values, self.result_element(s))

@@ -1,0 +1,202 @@
+"""Ops that combine or order elements with a scalar function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import (
+    BOOL,
+    I64,
+    PURE,
+    VARIADIC,
+    Block,
+    Builder,
+    Draft,
+    Error,
+    Extent,
+    Op,
+    Parser,
+    Printer,
+    Region,
+    Shaped,
+    Shapes,
+    Type,
+    Value,
+    attribute,
+    create,
+    function_text,
+    operand,
+    operands,
+    region,
+    set_types,
+    signature,
+    tensor,
+)
+from passctl_mhlo.ops.codecs import INTS, PADDING, Axes, Padding
+from passctl_mhlo.ops.common import ANY, check_axes, hlo
+from passctl_mhlo.ops.control_flow import Return
+from passctl_mhlo.ops.elementwise import Binary
+from passctl_mhlo.ops.windows import WindowAxis, check_window, window_axes
+
+
+def combiner(body: Region) -> Binary | None:
+    """The one op of a body that only returns `op(first argument, second argument)`."""
+    op = body.block.first
+    is_whole = isinstance(op, Binary) and op.next is body.block.last and body.returned == (op,)
+    return op if isinstance(op, Binary) and is_whole and op.operands == body.arguments else None
+
+
+def _input_dims(s: Shapes, inputs: Sequence[Value]) -> Sequence[Extent]:
+    s.require(inputs, "needs an input")
+    dims = s.of(inputs[0]).dims
+    for other in inputs[1:]:
+        dims = s.same_dims(dims, s.of(other).dims, "the inputs' shapes")
+    return dims
+
+
+class Reduction(Op, dialect=hlo, traits=[PURE], results=VARIADIC, returns=ANY):
+    """`body` takes the accumulators, then the next elements, and returns the accumulators."""
+
+    inputs: Sequence[Value] = operands(ANY)
+    inits: Sequence[Value] = operands(ANY)
+    body: Region = region()
+
+    def shaped(self, dims: Sequence[Extent]) -> list[Shaped]:
+        return [Shaped(dims, value.type.element) for value in self.body.returned]
+
+
+class Reduce(Reduction, name="reduce"):
+    """Combines the elements along `dimensions`."""
+
+    dimensions: Axes = attribute(INTS)
+    syntax = "`` custom<reduce>"
+
+    def shape(self, s: Shapes) -> list[Shaped]:
+        dims = _input_dims(s, self.inputs)
+        check_axes(s, self.dimensions, len(dims), "dimensions")
+        return self.shaped([n for axis, n in enumerate(dims) if axis not in self.dimensions])
+
+    @classmethod
+    def parse_reduce(cls, p: Parser, draft: Draft) -> None:
+        inputs, inits = [], []
+        while p.accept("("):
+            inputs.append(p.operand())
+            p.expect("init", ":")
+            inits.append(p.operand())
+            p.expect(")")
+            p.accept(",")
+        draft["inputs"], draft["inits"] = inputs, inits
+        applied = p.word() if p.accept("applies") else None
+        p.expect("across", "dimensions", "=")
+        draft["dimensions"] = p.integers()
+        draft.attributes |= p.optional_dictionary()
+        p.expect(":")
+        types, draft.types = p.functional_type()
+        set_types(draft.operands, types)
+        if applied is None:
+            p.expect("reducer")
+            pairs = [p.delimited("(", p.argument, ")") for _ in inputs]
+            draft["body"] = p.region([name for side in zip(*pairs, strict=False) for name in side])
+        elif len(inputs) == 1 and issubclass(hlo.ops.get(applied, Op), Binary):
+            draft["body"] = _applying(applied, tensor((), types[0].element))
+        else:
+            raise Error("'applies' takes one input and a binary op")
+
+    def print_reduce(self, out: Printer) -> str:
+        pairs = zip(self.inputs, self.inits, strict=True)
+        head = ", ".join([f"({out.name(x)} init: {out.name(init)})" for x, init in pairs])
+        others = out.attributes(self, ["dimensions"])
+        types = function_text(self.sig.operand_types, tuple(self.types))
+        tail = f"across dimensions = {list(self.dimensions)} {others}".rstrip() + f" : {types}"
+        if applied := self._applied(out):
+            return f"{head} applies {applied.name} {tail}"
+        listed, count = list(map(out.argument, self.body.arguments)), len(self.inputs)
+        arguments = " ".join([f"({listed[i]}, {listed[count + i]})" for i in range(count)])
+        return f"{head} {tail}\n reducer{arguments} {out.region(self.body, arguments=False)}"
+
+    def _applied(self, out: Printer) -> Op | None:
+        """The op that the short form can name, if that loses nothing."""
+        op, scalar = combiner(self.body), tensor((), self.inputs[0].type.element)
+        if op is None or op.attributes or not op.sig.commutes or op.spelling != self.spelling:
+            return None
+        inner = [*self.body.arguments, *self.body.block]
+        if out.locations and any(part.origin != self.origin for part in inner):
+            return None
+        return op if {op.type, *op.sig.operand_types} == {scalar} else None
+
+
+def _applying(name: str, scalar: Type) -> Region:
+    block = Block([scalar, scalar])
+    sig = signature(hlo.ops[name], name, (scalar, scalar), (scalar,), {})
+    op = block.insert(create(sig, block.arguments))
+    Builder.after(op).emit(Return([op]))
+    return Region(block)
+
+
+class ReduceWindow(Reduction, name="reduce_window"):
+    """Combines the elements under each position of a sliding window."""
+
+    window_dimensions: Axes = attribute(INTS)
+    window_strides: Axes = attribute(INTS, default=())
+    base_dilations: Axes = attribute(INTS, default=())
+    window_dilations: Axes = attribute(INTS, default=())
+    padding: Padding = attribute(PADDING, default=())
+
+    @property
+    def window(self) -> list[WindowAxis]:
+        dilations = (self.base_dilations, self.window_dilations)
+        return window_axes(self.window_dimensions, self.window_strides, self.padding, *dilations)
+
+    def shape(self, s: Shapes) -> list[Shaped]:
+        dims = _input_dims(s, self.inputs)
+        s.require(len(self.window_dimensions) == len(dims), "the window must have the inputs' rank")
+        steps = (self.window_strides, self.base_dilations, self.window_dilations)
+        check_window(s, len(dims), self.padding, self.window_dimensions, *steps)
+        return self.shaped([axis.positions(n) for axis, n in zip(self.window, dims, strict=True)])
+
+
+class SelectAndScatter(Op, dialect=hlo, name="select_and_scatter", traits=[PURE], returns=ANY):
+    """Combines each element of `source` in at the element of `x` that `select` picks in its window."""
+
+    x: Value = operand(ANY)
+    source: Value = operand(ANY)
+    init: Value = operand(ANY)
+    select: Region = region()
+    scatter: Region = region()
+    window_dimensions: Axes = attribute(INTS, default=())
+    window_strides: Axes = attribute(INTS, default=())
+    padding: Padding = attribute(PADDING, default=())
+
+    @property
+    def window(self) -> list[WindowAxis]:
+        return window_axes(self.window_dimensions, self.window_strides, self.padding)
+
+    def shape(self, s: Shapes) -> Shaped:
+        s.require(len(self.scatter.returned) == 1, "the scatter function must return one value")
+        return Shaped(s.of(self.x).dims, self.scatter.returned[0].type.element)
+
+
+class Sort(Op, dialect=hlo, name="sort", traits=[PURE], results=VARIADIC, returns=ANY):
+    """Sorts `inputs` together. `comparator` takes a left and a right element of each in turn."""
+
+    inputs: Sequence[Value] = operands(ANY)
+    comparator: Region = region()
+    dimension: int = attribute(I64, default=-1)
+    is_stable: bool = attribute(BOOL, default=False)
+
+    def shape(self, s: Shapes) -> list[Shaped]:
+        dims = _input_dims(s, self.inputs)
+        s.require(-len(dims) <= self.dimension < len(dims), "dimension must name an axis")
+        return [Shaped(dims, x.type.element) for x in self.inputs]
+
+
+class Map(Op, dialect=hlo, name="map", traits=[PURE], returns=ANY):
+    """Applies `body` to the elements at each index."""
+
+    inputs: Sequence[Value] = operands(ANY)
+    body: Region = region()
+    dimensions: Axes = attribute(INTS)
+
+    def shape(self, s: Shapes) -> Shaped:
+        s.require(len(self.body.returned) == 1, "the body must return one value")
+        return Shaped(_input_dims(s, self.inputs), self.body.returned[0].type.element)

@@ -1,0 +1,166 @@
+"""The `func` dialect: functions, calls and returns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import (
+    CALL,
+    FLAG,
+    FUNCTION,
+    ISOLATED,
+    STRING,
+    SYMBOL,
+    SYMBOL_NAME,
+    SYMBOL_USE,
+    TERMINATOR,
+    VARIADIC,
+    ArrayOf,
+    Attribute,
+    Dialect,
+    DictAttr,
+    Draft,
+    FunctionType,
+    Name,
+    Op,
+    Parser,
+    Plain,
+    Printer,
+    Region,
+    Shapes,
+    Type,
+    Value,
+    attribute,
+    dictionary,
+    lookup,
+    operands,
+    region,
+    results_text,
+    types_text,
+)
+
+dialect = Dialect("func")
+
+_DICTIONARIES = ArrayOf(Plain(DictAttr, "a dictionary"))
+_VISIBILITIES = ("public", "private", "nested")
+
+
+class Func(Op, dialect=dialect, name="func", results=0, traits=[FUNCTION, SYMBOL, ISOLATED]):
+    """A function. Without a body, it is the declaration of one defined elsewhere."""
+
+    sym_name: str = attribute(SYMBOL_NAME)
+    function_type: FunctionType = attribute(Plain(FunctionType, "a function type"))
+    body: Region = region()
+    sym_visibility: str | None = attribute(STRING, default=None)
+    arg_attrs: tuple[DictAttr, ...] = attribute(_DICTIONARIES, default=())
+    res_attrs: tuple[DictAttr, ...] = attribute(_DICTIONARIES, default=())
+    no_inline: bool = attribute(FLAG, default=False)
+    syntax = "custom<function>"
+
+    def shape(self, s: Shapes) -> None:
+        inputs, outputs = self.function_type.inputs, self.function_type.outputs
+        s.require(self.sym_visibility in (None, *_VISIBILITIES), "has an unknown visibility")
+        s.require(len(self.arg_attrs) in (0, len(inputs)), "needs a dictionary for each argument")
+        s.require(len(self.res_attrs) in (0, len(outputs)), "needs a dictionary for each result")
+        if self.body.blocks:
+            s.require(self.body.block.argument_types == inputs, "its body takes other arguments")
+        else:
+            s.require(self.sym_visibility in _VISIBILITIES[1:], "a declaration must be private")
+
+    def update_type(self) -> None:
+        """Makes `function_type` say what the body now takes and returns."""
+        ends = [block.terminator for block in self.body.blocks]
+        returned = [end.sig.operand_types for end in ends if isinstance(end, Return)]
+        outputs = returned[0] if returned else self.function_type.outputs
+        self.function_type = FunctionType(self.body.block.argument_types, outputs)
+
+    @classmethod
+    def parse_function(cls, p: Parser, draft: Draft) -> None:
+        if not p.peek("@"):
+            draft["sym_visibility"] = p.choice(_VISIBILITIES)
+        draft["sym_name"] = p.symbol()
+        named: list[Name] = []
+
+        def entry() -> tuple[Type, dict[str, Attribute]]:
+            if not p.peek("%"):
+                return p.type(), p.optional_dictionary()
+            named.append(argument := p.argument())
+            assert argument.type is not None
+            return argument.type, argument.attributes
+
+        inputs, outputs = p.delimited("(", entry, ")"), []
+        if p.accept("->"):
+            outputs = p.delimited("(", entry, ")") if p.peek("(") else [(p.type(), {})]
+        for field, entries in (("arg_attrs", inputs), ("res_attrs", outputs)):
+            if any(attributes for _, attributes in entries):
+                draft[field] = [dictionary(attributes) for _, attributes in entries]
+        sides = [tuple([type for type, _ in entries]) for entries in (inputs, outputs)]
+        draft["function_type"] = FunctionType(*sides)
+        if p.accept("attributes"):
+            draft.attributes |= p.dictionary()
+        if p.peek("{") and not p.peek("{-#"):
+            draft["body"] = p.region(named)
+
+    def print_function(self, out: Printer) -> str:
+        inputs, outputs = self.function_type.inputs, self.function_type.outputs
+        notes = _notes(self.arg_attrs, len(inputs))
+        if self.body.blocks:
+            listed = ", ".join(map(out.argument, self.body.arguments, notes))
+        else:
+            listed = _annotated(inputs, notes)
+        parts = [self.sym_visibility, f"{SYMBOL_NAME.text(self.sym_name, '')}({listed})"]
+        if any(notes := _notes(self.res_attrs, len(outputs))):
+            parts.append(f"-> ({_annotated(outputs, notes)})")
+        elif outputs:
+            parts.append(f"-> {results_text(outputs)}")
+        if others := out.attributes(self, Func.keys - {"no_inline"}):
+            parts.append(f"attributes {others}")
+        if self.body.blocks:
+            parts.append(out.region(self.body, arguments=False))
+        return " ".join(filter(None, parts))
+
+
+def _notes(dictionaries: tuple[DictAttr, ...], count: int) -> list[str]:
+    return [each.text if each.entries else "" for each in dictionaries] or [""] * count
+
+
+def _annotated(types: Sequence[Type], notes: list[str]) -> str:
+    return ", ".join([f"{type} {note}".rstrip() for type, note in zip(types, notes, strict=True)])
+
+
+class Return(Op, dialect=dialect, name="return", results=0, traits=[TERMINATOR]):
+    """Ends a function with its results."""
+
+    values: Sequence[Value] = operands(default=())
+    syntax = "attr-dict ($values^ `:` type($values))?"
+
+    def verify(self) -> None:
+        function = self.parent
+        if not isinstance(function, Func):
+            raise self.error("must stand directly in a function")
+        given, promised = self.sig.operand_types, function.function_type.outputs
+        if given != promised:
+            name = f"@{function.sym_name}"
+            raise self.error(
+                f"gives ({types_text(given)}), but {name} returns ({types_text(promised)})"
+            )
+
+
+class Call(Op, dialect=dialect, name="call", results=VARIADIC, traits=[CALL]):
+    """Calls a function of the module."""
+
+    callee: str = attribute(SYMBOL_USE)
+    arguments: Sequence[Value] = operands()
+    syntax = "$callee `(` $arguments `)` attr-dict `:` functional-type(operands, results)"
+
+    @property
+    def function(self) -> Func:
+        found = lookup(self, self.callee)
+        if not isinstance(found, Func):
+            raise self.error(f"there is no function @{self.callee}")
+        return found
+
+    def verify(self) -> None:
+        defined = self.function.function_type
+        if defined.parameters != (self.sig.operand_types, self.types):
+            raise self.error(f"does not match the type of @{self.callee}, {defined}")
