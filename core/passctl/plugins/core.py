@@ -14,6 +14,8 @@ def passctl_passes() -> dict[str, str]:
     return {
         "canonicalize": "passctl.passes.canonicalize:Canonicalize",
         "cse": "passctl.passes.cse:EliminateCommonSubexpressions",
+        "fast-math": "passctl.passes.fast_math:FastMath",
+        "inline-resources": "passctl.passes.resources:InlineResources",
         "inline": "passctl.passes.inline:Inline",
         "symbol-dce": "passctl.passes.symbol_dce:DropDeadSymbols",
     }

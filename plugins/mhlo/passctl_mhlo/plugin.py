@@ -1,23 +1,74 @@
 """Hooks."""
 
-from passctl import hookimpl
+from passctl import Module, hookimpl
 
 _HLO = "passctl_mhlo.ops:hlo"
 
 
 @hookimpl
 def passctl_dialects() -> dict[str, str]:
-    return {"stablehlo": _HLO, "mhlo": _HLO, "chlo": "passctl_mhlo.ops.chlo:chlo"}
+    return {
+        "stablehlo": _HLO,
+        "mhlo": _HLO,
+        "chlo": "passctl_mhlo.ops.chlo:chlo",
+        "check": "passctl_mhlo.ops.check:check",
+        "sdy": "passctl_mhlo.ops.sdy:sdy",
+    }
 
 
 @hookimpl
 def passctl_passes() -> dict[str, str]:
-    return {}
+    passes = {
+        "chlo-legalize-to-stablehlo": "decompose:DecomposeChlo",
+        "expand-hlo-tuples": "tuples:ExpandTuples",
+        "hlo-legalize-to-stablehlo": "spelling:ToStablehlo",
+        "mhlo-flatten-tuple": "tuples:FlattenTuples",
+        "mhlo-test-infer-shaped-type-methods": "reify:ReifyShapes",
+        "mhlo-to-linalg-on-tensors": "to_linalg:HloToLinalg",
+        "shape-legalize-to-stablehlo": "legalize_shapes:ShapeToHlo",
+        "stablehlo-legalize-composite-to-call": "composites:CompositeToCall",
+        "stablehlo-legalize-to-hlo": "spelling:ToMhlo",
+        "stablehlo-refine-arguments": "refine:RefineArguments",
+        "stablehlo-refine-shapes": "refine:RefineShapes",
+    }
+    return {name: f"passctl_mhlo.passes.{target}" for name, target in passes.items()}
 
 
 @hookimpl
-def passctl_rules() -> dict[str, dict[str, str]]:
+def passctl_pipelines() -> dict[str, str]:
+    return {"to-linalg": "passctl_mhlo:pipelines/to-linalg.toml"}
+
+
+@hookimpl
+def passctl_rules() -> dict[str, dict[str, str | list[str]]]:
+    hlo_and_chlo = ("stablehlo", "chlo")
     return {
-        "canonical": {"stablehlo": "passctl_mhlo.canonicalize"},
-        "reference": {"stablehlo": "passctl_mhlo.evaluate"},
+        "canonical": dict.fromkeys(
+            hlo_and_chlo, ["passctl_mhlo.canonicalize", "passctl_mhlo.dynamism"]
+        ),
+        "decompose": dict.fromkeys(
+            hlo_and_chlo, ["passctl_mhlo.decompose", "passctl_mhlo.dynamism"]
+        ),
+        "fast-math": {"stablehlo": "passctl_mhlo.fast_math"},
+        "fusion": dict.fromkeys((*hlo_and_chlo, "check", "sdy"), "passctl_mhlo.fusion"),
+        "reference": dict.fromkeys((*hlo_and_chlo, "check", "sdy"), "passctl_mhlo.evaluate"),
+        "to-linalg": dict.fromkeys((*hlo_and_chlo, "check", "sdy"), "passctl_mhlo.to_linalg"),
     }
+
+
+@hookimpl
+def passctl_decode(data: bytes, name: str) -> str | None:
+    if not data.startswith(b"ML\xefR"):
+        return None
+    from passctl_mhlo.bytecode import decode
+
+    return decode(data, name)
+
+
+@hookimpl
+def passctl_encode(module: Module, suffix: str) -> bytes | None:
+    if suffix != ".mlirbc":
+        return None
+    from passctl_mhlo.bytecode import encode
+
+    return encode(module)
