@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from passctl.errors import Error
 from passctl.ir.dense import Dense, dense
@@ -11,6 +11,7 @@ from passctl.ir.nodes import Block, Op, Region, Value
 from passctl.ir.types import Type
 
 O = TypeVar("O", bound=Op)  # noqa: E741
+T = TypeVar("T")
 
 
 class Builder:
@@ -21,6 +22,7 @@ class Builder:
         self.anchor = anchor
         self.like = like or anchor or block.parent
         self.created: list[Op] = []
+        self.analyses: dict[object, Any] = {}
 
     @classmethod
     def before(cls, op: Op) -> Self:
@@ -33,8 +35,18 @@ class Builder:
     def at(self, block: Block, anchor: Op | None = None) -> Builder:
         """A builder for another place, whose ops count as this one's."""
         other = Builder(block, anchor, self.like)
-        other.created = self.created
+        other.created, other.analyses = self.created, self.analyses
         return other
+
+    def analysis(self, make: Callable[[], T]) -> T:
+        """What `make()` gave the first rule that asked in this run of the driver.
+
+        Nothing invalidates it. Rewrites keep values, so facts about a value stay true.
+        """
+        if make not in self.analyses:
+            self.analyses[make] = make()
+        found: T = self.analyses[make]
+        return found
 
     def emit(self, op: O) -> O:
         """Inserts `op`, after any of its operands that are not inserted yet."""

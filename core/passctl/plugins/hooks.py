@@ -45,6 +45,12 @@ def passctl_rules() -> Mapping[str, Mapping[str, str | Sequence[str]]]:
     raise NotImplementedError
 
 
+@hookspec
+def passctl_backends() -> Mapping[str, str]:
+    """For each back end, `"module:function"`: from `(module, entry=)` to a function of arrays."""
+    raise NotImplementedError
+
+
 @hookspec(firstresult=True)
 def passctl_decode(data: bytes, name: str) -> str | None:
     """The MLIR text of a file in a binary format that the plugin knows; otherwise `None`."""

@@ -62,6 +62,7 @@ class Registry:
         self.bare_names = Catalog("op name")
         self.passes = Catalog("pass")
         self.pipelines = Catalog("pipeline")
+        self.backends = Catalog("back end")
         self.rule_modules: dict[tuple[str, str], list[Entry]] = {}
         self.derived: dict[object, Any] = {}
         """What others work out from the contributions. Adding a plugin clears it."""
@@ -110,6 +111,7 @@ class Registry:
             yield from [(self.bare_names, short, full) for short, full in bare.items()]
         yield from [(self.passes, *item) for item in _answer(hook.passctl_passes).items()]
         yield from [(self.pipelines, *item) for item in _answer(hook.passctl_pipelines).items()]
+        yield from [(self.backends, *item) for item in _answer(hook.passctl_backends).items()]
         for table, by_dialect in _answer(hook.passctl_rules).items():
             for dialect, modules in by_dialect.items():
                 for module in [modules] if isinstance(modules, str) else modules:

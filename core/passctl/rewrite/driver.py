@@ -53,6 +53,7 @@ class Driver:
         self._waiting: dict[Op, None] = {}
         self._spare: dict[Op, None] = {}
         self._recent: deque[Rule] = deque(maxlen=100)
+        self._analyses: dict[object, Any] = {}
         self._annotated = False
         self._changes = 0
         self._budget = 0
@@ -197,6 +198,7 @@ class Driver:
         if op.sig.annotations and op.regions:
             return
         permit, operands, b = self._trace.permit, op.operands, Builder.before(op)
+        b.analyses = self._analyses
         for rule in rules:
             if permit and not permit(rule, op):
                 continue

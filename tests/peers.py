@@ -1,0 +1,66 @@
+"""The real tools, for comparisons. Each function skips the test if its tool is not installed."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+
+def jax():
+    return pytest.importorskip("jax")
+
+
+def mlir_module(text):
+    """The module as jaxlib's C++ MLIR reads and verifies it."""
+    jax()
+    from jax._src.interpreters.mlir import make_ir_context
+    from jaxlib.mlir import ir
+
+    context = make_ir_context()
+    context.allow_unregistered_dialects = True
+    context.load_all_available_dialects()
+    return ir.Module.parse(text, context)
+
+
+def generic(text, locations=False):
+    """Equal for two texts exactly if C++ MLIR reads the same module from both."""
+    module = mlir_module(text)
+    return module.operation.get_asm(print_generic_op_form=True, enable_debug_info=locations)
+
+
+def export(function, *arguments, locations=False):
+    """The StableHLO text of a JAX function."""
+    return jax().jit(function).lower(*arguments).as_text(debug_info=locations)
+
+
+def xla(module, *arrays):
+    """What XLA computes for a module, given as text or bytecode."""
+    devices = jax().devices("cpu")[:1]
+    from jaxlib import xla_client
+
+    options = xla_client.CompileOptions()
+    executable = devices[0].client.compile_and_load(
+        module, xla_client.DeviceList(tuple(devices)), options
+    )
+    with jax().enable_x64():
+        return [
+            np.asarray(result)
+            for result in executable.execute([jax().device_put(a) for a in arrays])
+        ]
+
+
+def _tool(path, text, flags):
+    done = subprocess.run([path, *flags], input=text, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def mlir_opt(text, *flags):
+    path = shutil.which("mlir-opt-22") or pytest.skip("mlir-opt-22 is not installed")
+    return _tool(path, text, flags)
+
+
+def iree_opt(text, *flags):
+    binaries = pytest.importorskip("iree.compiler.tools.binaries")
+    return _tool(binaries.find_tool("iree-opt"), text, flags)
