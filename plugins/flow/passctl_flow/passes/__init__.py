@@ -1,0 +1,1 @@
+"""The passes that form, merge and outline dispatch regions."""
