@@ -41,11 +41,13 @@ class OpClass(type):
     result_count: int
     returns: Constraint
     fields: tuple[Field, ...]
+    named_fields: dict[str, Field]
     operand_fields: tuple[Field, ...]
     attribute_fields: tuple[Field, ...]
     region_fields: tuple[Field, ...]
     successor_fields: tuple[Field, ...]
     keys: frozenset[str]
+    operand_positions: dict[str, Any]
     flexible_operands: int
     sized_segments: bool
 
@@ -91,6 +93,7 @@ class OpClass(type):
 
     def _install(cls, fields: tuple[Field, ...]) -> None:
         cls.fields = fields
+        cls.named_fields = {field.name: field for field in fields}
         for kind in ("operand", "attribute", "region", "successor"):
             group = tuple([field for field in fields if field.kind == kind])
             setattr(cls, f"{kind}_fields", group)
@@ -100,6 +103,7 @@ class OpClass(type):
         cls.keys = frozenset(
             [field.key for field in cls.attribute_fields] + [declare.SEGMENT_SIZES]
         )
+        cls.operand_positions = {field.name: i for i, field in enumerate(cls.operand_fields)}
         cls.flexible_operands = sum(field.count != "one" for field in cls.operand_fields)
 
     def _register(cls: Any) -> None:

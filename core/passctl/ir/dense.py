@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from passctl.errors import Error
 from passctl.ir.attributes import identifier
-from passctl.ir.interning import Attribute
+from passctl.ir.interning import Attribute, kept
 from passctl.ir.numbers import item_size, pack, spell, unpack
 from passctl.ir.types import Type, is_tensor
 
@@ -24,7 +23,7 @@ class Dense(Attribute):
     type: Type
     data: bytes
 
-    @cached_property
+    @kept
     def splat(self) -> Any:
         """The number that every element equals, bit for bit; `None` if there is no such number."""
         element = self.type.element
@@ -77,7 +76,7 @@ class DenseArray(Attribute):
     element: Type
     data: bytes
 
-    @cached_property
+    @kept
     def values(self) -> tuple[Any, ...]:
         return unpack(self.data, self.element)
 

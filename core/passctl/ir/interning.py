@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 from weakref import ref
 
@@ -14,7 +14,25 @@ if TYPE_CHECKING:
     from passctl.ir.dialect import Dialect
     from passctl.text.attributes import AttributeParser
 
+__all__ = ["Attribute", "InternTable", "kept"]
+
 T = TypeVar("T")
+
+if TYPE_CHECKING:
+    from functools import cached_property as kept
+else:
+
+    class kept:
+        """`functools.cached_property` without the lock that it has in Python 3.11."""
+
+        def __init__(self, compute):
+            self.compute, self.__doc__ = compute, compute.__doc__
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            instance.__dict__[self.compute.__name__] = value = self.compute(instance)
+            return value
 
 
 class InternTable(Generic[T]):
@@ -31,6 +49,8 @@ class InternTable(Generic[T]):
     def add(self, key: Hashable, item: T) -> T:
         """Files `item`, unless another thread was first, and returns the one that is filed."""
         entry = ref(item, partial(self._forget, key))
+        if self._entries.setdefault(key, entry) is entry:
+            return item
         with self._lock:
             earlier = self._entries.setdefault(key, entry)()
             if earlier is not None:
@@ -104,10 +124,15 @@ class Attribute:
         parameters = ", ".join(map(_parameter_text, self.parameters))
         return f"{self._mnemonic}<{parameters}>" if parameters else self._mnemonic
 
-    @cached_property
+    @kept
     def text(self) -> str:
         """`str(self)`, kept."""
         return str(self)
+
+    @kept
+    def decodings(self) -> dict[object, Any]:
+        """What codecs have made of this attribute."""
+        return {}
 
     def walk(self) -> Iterator[Attribute]:
         """This attribute and all that are nested in it."""

@@ -398,8 +398,8 @@ class Block:
 
     __slots__ = ("arguments", "first", "last", "region", "symbols")
 
-    def __init__(self, types: Iterable[Type] = ()) -> None:
-        self.arguments = tuple([Argument(self, i, type) for i, type in enumerate(types)])
+    def __init__(self, types: Iterable[Type] = (), origin: Origin = None) -> None:
+        self.arguments = tuple([Argument(self, i, type, origin) for i, type in enumerate(types)])
         self.first: Op | None = None
         self.last: Op | None = None
         self.region: Region | None = None
@@ -542,7 +542,8 @@ def initialize(
         return
     cls = sig.cls
     if cls.result_count != 1:
-        op._results = tuple([Result(op, i, type) for i, type in enumerate(sig.result_types)])
+        types = sig.result_types
+        op._results = tuple([Result(op, i, type) for i, type in enumerate(types)]) if types else ()
     if cls.successor_fields:
         op.successors = tuple(successors)
     if cls.region_fields:

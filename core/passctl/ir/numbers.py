@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from passctl.errors import Error
-from passctl.ir.types import ComplexType, FloatType, Type, f16, f32, f64
+from passctl.ir.types import ComplexType, FloatType, Type, f16, f32, f64, i64
 
 _FLOAT_CODES: dict[Type, str] = {f16: "e", f32: "f", f64: "d"}
 _INT_CODES = {8: "b", 16: "h", 32: "i", 64: "q"}
@@ -32,6 +32,11 @@ def pack(values: Sequence[Any], element: Type) -> bytes:
             except OverflowError:
                 pass  # `struct` refuses to round to infinity.
         values = [element.format.to_bits(value) for value in values]
+    elif element is i64:
+        try:
+            return struct.pack(f"<{len(values)}q", *values)
+        except struct.error:
+            pass  # `struct` refuses to wrap.
     size, mask = item_size(element), (1 << element.width) - 1
     return b"".join([(int(value) & mask).to_bytes(size, "little") for value in values])
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from passctl.errors import Error, counted
 from passctl.ir.attributes import OpaqueAttr, SymbolRef
-from passctl.ir.codecs import I32_ARRAY
+from passctl.ir.codecs import I32_ARRAY, Plain
 from passctl.ir.dialect import COMMUTATIVE, IDEMPOTENT, TERMINATOR
 from passctl.ir.fields import REQUIRED, SEGMENT_SIZES, Field
 from passctl.ir.interning import Attribute, InternTable
@@ -60,15 +60,23 @@ class Signature:
 
     def _field_values(self) -> dict[str, Any]:
         """For an attribute field its value; for an operand field its index, slice or `None`."""
-        values: dict[str, Any] = {}
+        cls = self.cls
+        if cls.flexible_operands or len(self.operand_types) != len(cls.operand_fields):
+            values = self._operand_places()
+        else:
+            values = cls.operand_positions.copy()
+        for field in cls.attribute_fields:
+            values[field.name] = self._decode(field)
+        return values
+
+    def _operand_places(self) -> dict[str, Any]:
+        places: dict[str, Any] = {}
         start = 0
         for field, size in zip(self.cls.operand_fields, self._segment_sizes(), strict=True):
             single = start if size else None
-            values[field.name] = slice(start, start + size) if field.count == "many" else single
+            places[field.name] = slice(start, start + size) if field.count == "many" else single
             start += size
-        for field in self.cls.attribute_fields:
-            values[field.name] = self._decode(field)
-        return values
+        return places
 
     def _segment_sizes(self) -> list[int]:
         fields, total = self.cls.operand_fields, len(self.operand_types)
@@ -80,8 +88,6 @@ class Signature:
         elif flexible:
             share = (total - len(fields) + flexible) // flexible
             sizes = [1 if field.count == "one" else share for field in fields]
-        elif total == len(fields):
-            return [1] * total
         else:
             raise Error(f"'{self.name}' takes {counted(len(fields), 'operand')}, not {total}")
         if len(sizes) != len(fields) or sum(sizes) != total or not all(map(_fits, fields, sizes)):
@@ -96,7 +102,14 @@ class Signature:
                 raise Error(f"'{self.name}' needs the attribute '{field.key}'")
             return field.default
         try:
-            return field.codec.decode(stored, self.spelling)
+            if isinstance(
+                field.codec, Plain
+            ):  # Its value is the attribute, which must not hold itself.
+                return field.codec.decode(stored, self.spelling)
+            key, decodings = (field.codec, self.spelling), stored.decodings
+            if key not in decodings:
+                decodings[key] = field.codec.decode(stored, self.spelling)
+            return decodings[key]
         except Error as error:
             raise Error(f"'{self.name}' attribute '{field.key}': {error.message}") from None
 

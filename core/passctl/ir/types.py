@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
 from typing import ClassVar
 
 from passctl.errors import UnknownRank
 from passctl.ir.floats import FORMATS, FloatFormat
-from passctl.ir.interning import Attribute
+from passctl.ir.interning import Attribute, kept
 
 DYNAMIC = -1
 """The extent `?` in a type's shape."""
@@ -21,51 +20,51 @@ class Type(Attribute):
     sigil: ClassVar[str] = "!"
     ranked: ClassVar[bool] = True
 
-    @cached_property
+    @kept
     def shape(self) -> tuple[int, ...]:
         return ()
 
-    @cached_property
+    @kept
     def element(self) -> Type:
         return self
 
-    @cached_property
+    @kept
     def rank(self) -> int:
         return len(self.shape)
 
-    @cached_property
+    @kept
     def static(self) -> bool:
         """Whether the rank and every extent are known."""
         return self.ranked and DYNAMIC not in self.shape
 
-    @cached_property
+    @kept
     def size(self) -> int:
         """The number of elements, or `DYNAMIC`."""
         return math.prod(self.shape) if self.static else DYNAMIC
 
-    @cached_property
+    @kept
     def width(self) -> int:
         """The bits in one element; 0 if that is not a number."""
         return 0 if self.element is self else self.element.width
 
-    @cached_property
+    @kept
     def is_bool(self) -> bool:
         return self.element is i1
 
-    @cached_property
+    @kept
     def is_integer(self) -> bool:
         """Whether the elements are integers or indices. `i1` is not counted."""
         return isinstance(self.element, IntType | IndexType) and not self.is_bool
 
-    @cached_property
+    @kept
     def is_unsigned(self) -> bool:
         return isinstance(self.element, IntType) and self.element.prefix == "ui"
 
-    @cached_property
+    @kept
     def is_float(self) -> bool:
         return isinstance(self.element, FloatType)
 
-    @cached_property
+    @kept
     def is_complex(self) -> bool:
         return isinstance(self.element, ComplexType)
 
@@ -89,7 +88,7 @@ class IntType(Type):
 class IndexType(Type):
     """`index`: a 64-bit integer for extents and positions."""
 
-    @cached_property
+    @kept
     def width(self) -> int:
         return 64
 
@@ -102,11 +101,11 @@ class FloatType(Type):
 
     name: str
 
-    @cached_property
+    @kept
     def format(self) -> FloatFormat:
         return FORMATS[self.name]
 
-    @cached_property
+    @kept
     def width(self) -> int:
         return self.format.width
 
@@ -119,7 +118,7 @@ class ComplexType(Type):
 
     part: Type
 
-    @cached_property
+    @kept
     def width(self) -> int:
         return 2 * self.part.width
 
@@ -149,7 +148,7 @@ class UnrankedType(Type):
     ranked: ClassVar[bool] = False
     element: Type
 
-    @cached_property
+    @kept
     def shape(self) -> tuple[int, ...]:
         raise UnknownRank(f"the rank of {self} is not known")
 

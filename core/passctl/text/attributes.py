@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 ALIAS = re.compile(r"[#!][A-Za-z_$][\w$.-]*", re.ASCII)
 _ALIAS_IN_BODY = re.compile(rf"{STRING_LITERAL}|{ALIAS.pattern}(?!<)", re.ASCII)
-_PLAIN_TYPE = re.compile(r"tensor<[\w?*]+>|[a-z]\w*+(?!\s*<)", re.ASCII)
+_PLAIN_TYPE = re.compile(r"tensor<((?:(?:[0-9]{1,18}|\?)x)*+)(\w+)>|[a-z]\w*+(?!\s*<)", re.ASCII)
+_ASSIGNMENT = re.compile(rf"({WORD.pattern}) =", re.ASCII)
 _INTEGER_TYPE = re.compile(r"(i|si|ui)([1-9][0-9]{0,3})")
 _EXTENTS = re.compile(r"(?:\s*(?:[0-9]{1,18}|\?)\s*x)*")
 _UNRANKED = re.compile(r"\*\s*x")
@@ -57,7 +58,7 @@ class AttributeParser(Scanner):
 
     def type(self) -> Type:
         plain = _PLAIN_TYPE.match(self.text, self.pos)
-        if plain and (known := self._plain_types.get(plain[0])):
+        if plain and (known := self._plain_types.get(plain[0]) or self._plain_tensor(plain)):
             self.move_to(plain.end())
             return known
         self.descend()
@@ -65,6 +66,14 @@ class AttributeParser(Scanner):
         self.ascend()
         if plain:
             self._plain_types[plain[0]] = found
+        return found
+
+    def _plain_tensor(self, plain: re.Match[str]) -> Type | None:
+        """A new shape of an element type that was read before."""
+        element = self._plain_types.get(plain[2])
+        if element is None:
+            return None
+        self._plain_types[plain[0]] = found = t.TensorType(_shape(plain[1]), element, None)
         return found
 
     def types(self) -> list[Type]:
@@ -122,8 +131,7 @@ class AttributeParser(Scanner):
         self.expect(">")
         if unranked:
             return t.UnrankedType(element)
-        shape = tuple(map(int, extents.replace("?", str(t.DYNAMIC)).split("x")[:-1]))
-        return t.TensorType(shape, element, encoding)
+        return t.TensorType(_shape(extents), element, encoding)
 
     # Attributes.
 
@@ -172,10 +180,11 @@ class AttributeParser(Scanner):
         entries: dict[str, Attribute] = {}
 
         def entry() -> None:
-            start, key = self.pos, self.key()
+            start, assignment = self.pos, self.match(_ASSIGNMENT)
+            key = assignment[1] if assignment else self.key()
             if key in entries:
                 raise self.error(f"the attribute '{key}' is given twice", start)
-            entries[key] = self.attribute() if self.accept("=") else UNIT
+            entries[key] = self.attribute() if assignment or self.accept("=") else UNIT
 
         self.delimited("{", entry, "}")
         return entries
@@ -268,3 +277,7 @@ class AttributeParser(Scanner):
 
     def _type_suffix(self) -> str:
         return f" : {self.type()}" if self.accept(":") else ""
+
+
+def _shape(extents: str) -> tuple[int, ...]:
+    return tuple(map(int, extents.replace("?", str(t.DYNAMIC)).split("x")[:-1]))

@@ -43,11 +43,11 @@ class Draft:
         self._given: dict[str, list[Any]] = {}
 
     def __setitem__(self, name: str, value: Any) -> None:
-        for field in self.cls.attribute_fields:
-            if field.name == name:
-                self.attributes[field.key] = field.codec.encode(value, self.spelling)
-                return
-        self._given[name] = list(value) if isinstance(value, (list, tuple)) else [value]
+        field = self.cls.named_fields.get(name)
+        if field is not None and field.kind == "attribute":
+            self.attributes[field.key] = field.codec.encode(value, self.spelling)
+        else:
+            self._given[name] = list(value) if isinstance(value, (list, tuple)) else [value]
 
     def __getitem__(self, name: str) -> list[Any]:
         """What a field other than an attribute was given, always as a list."""
@@ -70,9 +70,13 @@ class Draft:
         return self._all("successors", self.cls.successor_fields)
 
     def _all(self, group: str, fields: Sequence[Any]) -> list[Any]:
-        if group in self._given:
-            return self._given[group]
-        return [item for field in fields for item in self._given.get(field.name, ())]
+        given = self._given
+        if group in given:
+            return given[group]
+        items: list[Any] = []
+        for field in fields:
+            items += given.get(field.name, ())
+        return items
 
     def final_attributes(self) -> dict[str, Attribute]:
         attributes, cls = self.attributes, self.cls

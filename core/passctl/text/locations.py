@@ -11,6 +11,13 @@ from passctl.text.scanner import STRING_LITERAL
 _FILE_OR_NAME = re.compile(
     rf"{STRING_LITERAL}(\s*:\s*\d+(?:\s*:\s*\d+(?:\s*to\s*\d*\s*:\s*\d+)?)?)?", re.ASCII
 )
+_ALIAS = r"(#[A-Za-z_][\w$]*+)"
+_ALIAS_ALONE = re.compile(rf"\({_ALIAS}\)", re.ASCII)
+_PLAIN_DEFINITION = re.compile(
+    rf"{_ALIAS} = loc\((?:({STRING_LITERAL}(?::\d+:\d+(?: to \d*:\d+)?)?)"
+    rf"|({STRING_LITERAL}\(){_ALIAS}\)|callsite\({_ALIAS} at {_ALIAS}\))\)\s*",
+    re.ASCII,
+)
 
 
 class LocationReader:
@@ -22,6 +29,8 @@ class LocationReader:
 
     def location(self) -> Location:
         """What follows the word `loc`."""
+        if found := self.p.match(_ALIAS_ALONE):
+            return self._alias(found[1], found.start(1))
         self.p.expect("(")
         location = self._content()
         self.p.expect(")")
@@ -37,9 +46,44 @@ class LocationReader:
         alias.parts = self.location().parts
         self._defining = False
 
+    def plain_definitions(self) -> bool:
+        """Reads a run of the sound definitions that exporters write by the thousand, if any."""
+        p, aliases, start = self.p, self.aliases, self.p.pos
+        while found := _PLAIN_DEFINITION.match(p.text, p.pos):
+            name, whole, head, child, callee, caller = found.groups()
+            try:
+                if whole:
+                    parts: tuple[str | Location, ...] = (whole,)
+                elif head and (inner := aliases[child]).parts:
+                    parts = (head, inner, ")")
+                elif callee and aliases[callee].parts and aliases[caller].parts:
+                    parts = ("callsite(", aliases[callee], " at ", aliases[caller], ")")
+                else:
+                    break
+            except KeyError:
+                break
+            if name not in aliases:
+                aliases[name] = Location(*parts)
+            elif self._undefined.pop(name, None) is not None:
+                aliases[name].parts = parts
+            else:
+                break
+            p.pos = found.end()
+        p.move_to(p.pos)
+        return p.pos != start
+
     def finish(self) -> None:
         for name, pos in self._undefined.items():
             raise self.p.error(f"the location {name} is never defined", pos)
+
+    def _alias(self, name: str, pos: int) -> Location:
+        alias = self.aliases.get(name)
+        if alias is None:
+            alias = self.aliases[name] = Location()
+            self._undefined[name] = pos
+        if self._defining and not alias.parts:  # Otherwise a location could hold itself.
+            raise self.p.error(f"the location {name} is not defined above this one", pos)
+        return alias
 
     def _content(self) -> Location:
         p, start = self.p, self.p.pos
@@ -67,12 +111,3 @@ class LocationReader:
         self.p.ascend()
         self.p.expect(closer)
         return location
-
-    def _alias(self, name: str, pos: int) -> Location:
-        alias = self.aliases.get(name)
-        if alias is None:
-            alias = self.aliases[name] = Location()
-            self._undefined[name] = pos
-        if self._defining and not alias.parts:  # Otherwise a location could hold itself.
-            raise self.p.error(f"the location {name} is not defined above this one", pos)
-        return alias

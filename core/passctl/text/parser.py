@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from passctl.plugins.registry import Registry
 
 _DEFINITION = re.compile(r"%[\w$.-]+", re.ASCII)
+_ARGUMENT = re.compile(rf"({_DEFINITION.pattern})\s*:", re.ASCII)
+_ONE_RESULT = re.compile(rf"({_DEFINITION.pattern}) =", re.ASCII)
 _LABEL = re.compile(r"\^[\w$.-]+", re.ASCII)
 
 
@@ -58,10 +60,10 @@ class Parser(AttributeParser):
         block = Block()
         with self.scope.region(isolated=True):
             while self.pos not in (len(self.text), blob_start):
-                if self.text[self.pos] in "#!":
-                    self._alias()
-                else:
+                if self.text[self.pos] not in "#!":
                     self.operation(block)
+                elif not self.locations.plain_definitions():
+                    self._alias()
         self.locations.finish()
         if isinstance(block.first, Module) and block.first is block.last:
             module = block.first
@@ -84,7 +86,8 @@ class Parser(AttributeParser):
     # For custom syntax.
 
     def operand(self) -> Name:
-        return Name(pos=self.pos, text=self.take(USE, "a value such as %0"))
+        start = self.pos
+        return Name(self.take(USE, "a value such as %0"), start)
 
     def operands(self) -> list[Name]:
         """Any number, with commas between. A comma before anything else is left unread."""
@@ -98,11 +101,13 @@ class Parser(AttributeParser):
 
     def argument(self) -> Name:
         """`%name: type`, with any attributes and location."""
-        name = Name(pos=self.pos, text=self.take(_DEFINITION, "an argument such as %arg0"))
-        self.expect(":")
-        name.type = self.type()
-        name.attributes = self.optional_dictionary()
-        name.origin = self.origin(name.pos)
+        start, found = self.pos, self.match(_ARGUMENT)
+        if not found:
+            raise self.expected("an argument such as %arg0: f32")
+        name = Name(found[1], start, self.type())
+        if self.text[self.pos : self.pos + 1] not in ",)":
+            name.attributes = self.optional_dictionary()
+            name.origin = self.origin(start)
         return name
 
     def origin(self, pos: int) -> Origin:
@@ -137,16 +142,15 @@ class Parser(AttributeParser):
 
     def _block(self, block: Block, arguments: Sequence[Name]) -> None:
         own = [name for name in arguments if name.alias is None]
-        for name in own:
-            if name.type is None:
-                raise self.error(f"{name.text} needs a type", name.pos)
+        for untyped in [name for name in own if name.type is None]:
+            raise self.error(f"{untyped.text} needs a type", untyped.pos)
         created = block.add_arguments([name.type for name in own if name.type])
         for name, argument in zip(own, created, strict=True):
             name.alias, argument.origin = argument, name.origin
         for name in arguments:
             self.scope.define(name, [name.alias] if name.alias else [])
         while self.text[self.pos : self.pos + 1] not in "}^":
-            if self._repeats is None or not self.peek("%"):
+            if self._repeats is None or self.text[self.pos] != "%" or self.scope.awaited:
                 self.operation(block)
             else:
                 self._repeats.read(block)
@@ -154,9 +158,7 @@ class Parser(AttributeParser):
     def operation(self, block: Block) -> tuple[Op, list[Name], int]:
         """Appends the next op. Also gives its operands' names, and where its location starts."""
         start = self.pos
-        results = self.separated(self._result_name) if self.peek("%") else []
-        if results:
-            self.expect("=")
+        results = self._result_names()
         draft = self.located(self.pos, self._generic if self.peek('"') else self._custom)
         names = draft.operands
         op = self.located(start, self._build, draft, [self.scope.resolve(name) for name in names])
@@ -176,6 +178,15 @@ class Parser(AttributeParser):
             self.scope.define(name, values[first : first + count])
             first += count
         return op, names, end
+
+    def _result_names(self) -> list[tuple[Name, int]]:
+        if found := self.match(_ONE_RESULT):
+            return [(Name(found[1], found.start()), 1)]
+        if not self.peek("%"):
+            return []
+        results = self.separated(self._result_name)
+        self.expect("=")
+        return results
 
     def _result_name(self) -> tuple[Name, int]:
         name = Name(pos=self.pos, text=self.take(_DEFINITION, "a name such as %0"))
@@ -213,8 +224,9 @@ class Parser(AttributeParser):
     def _build(self, draft: Draft, operands: list[Value]) -> Op:
         cls, types = draft.cls, tuple([value.type for value in operands])
         regions, successors = draft.regions, draft.successors
-        self._check_count(draft, "region", cls.region_fields, len(regions))
-        self._check_count(draft, "successor", cls.successor_fields, len(successors))
+        if regions or successors or cls.region_fields or cls.successor_fields:
+            self._check_count(draft, "region", cls.region_fields, len(regions))
+            self._check_count(draft, "successor", cls.successor_fields, len(successors))
         sig = signature(cls, draft.name, types, tuple(draft.types or ()), draft.final_attributes())
         if draft.types is None and cls.result_count:
             trial = create(sig, operands, regions, successors)

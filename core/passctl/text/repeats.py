@@ -1,24 +1,35 @@
 """The cache in front of the general parser.
 
-A model writes the same op again and again under other names. An op's text without its SSA names
-and its location is a key, and under it stands the signature that the general parser found.
+A model writes the same op again and again under other names. The text from one result name to the
+next, without the SSA names and the location, is a key to the signature that the general parser
+found. Cutting the text up like this may go wrong, say at a `%` in a string, but then no key
+matches, since one is stored only if the general parser saw the same op.
 """
 
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from passctl.ir.locations import Location, Origin
-from passctl.ir.nodes import Block, Op, Region, create
+from passctl.ir.nodes import Block, Op, Value, create
 from passctl.ir.signature import Signature
+from passctl.text.templates import Template
 
 if TYPE_CHECKING:
     from passctl.text.parser import Parser
 
 USE = re.compile(r"%[\w$.-]+(?:#[0-9]+)?", re.ASCII)
-_split_at_names = re.compile(f"({USE.pattern})", re.ASCII).split
-_LONGEST_OP = 1000
+_TEXT = r"[^%]{0,1000}+"
+_OPERAND = r"%[\w$.#-]++(?! =|:)"
+# A result, two operands and any further ones, each after its text, and the text to the next result.
+# The empty alternative ends a run of ops.
+_ops_from = re.compile(
+    rf"(%[\w$.-]++)(?:({_TEXT})({_OPERAND})(?:({_TEXT})({_OPERAND})((?:{_TEXT}{_OPERAND})*+))?+)?+"
+    rf"({_TEXT})(?=%)|",
+    re.ASCII,
+).finditer
+_split_at_operands = re.compile(f"({_OPERAND})", re.ASCII).split
 _LOC = " loc("
 _new = object.__new__
 
@@ -26,56 +37,52 @@ _new = object.__new__
 class Repeats:
     def __init__(self, p: Parser) -> None:
         self._p = p
-        self._known: dict[tuple[str, ...], tuple[Signature, tuple[Region, ...]]] = {}
+        self._known: dict[object, Signature] = {}
+        self._bodies: dict[object, tuple[Template, ...]] = {}
         self._locations: dict[str, Location] = {}
         self._located = _LOC in p.text
 
     def read(self, block: Block) -> None:
-        """Appends the ops that the cache knows, and then one through the general parser.
-
-        An op's text is taken to end where the next line starts with `%` at the same indentation.
-        That may be wrong, but then no key matches, since a key is stored only if it was right.
-        """
+        """Appends the ops that the cache knows, and then one through the general parser."""
         p, known, located = self._p, self._known, self._located
-        text, pos, values = p.text, p.pos, p.scope.values
-        indent = text[max(text.rfind("\n", max(pos - _LONGEST_OP, 0), pos), 0) : pos]
-        if not (indent.startswith("\n") and indent.isspace()) or p.scope.awaited:
-            p.operation(block)
-            return
-        boundary, gap, find = indent + "%", len(indent), text.find
-        last = block.last
+        values, last = p.scope.values, block.last
         order = last.order if last else 0.0
-        location = ""
-        while (end := find(boundary, pos, pos + _LONGEST_OP)) >= 0:
-            line = text[pos:end]
-            if located and _LOC in line:
-                line, _, location = line.rpartition(_LOC)
-            parts = _split_at_names(line)
-            name = parts[1]
+        key: Any
+        operands: tuple[Value, ...]
+        origin: Origin
+        for found in _ops_from(p.text, p.pos):
+            name, before_a, a, before_b, b, more, tail = found.groups()
+            origin = found.start()
+            if located and tail and _LOC in tail:
+                tail, _, place = tail.rpartition(_LOC)
+            else:
+                place = None
+            key = (before_a, before_b, tail)
+            # The common arities are written out: this loop is most of the time spent reading.
             try:
-                sig, regions = known[tuple(parts[2::2])]
-                # The common arities are written out: this loop is most of the time spent reading.
-                if len(parts) == 7:
-                    a, b = operands = (values[parts[3]], values[parts[5]])
-                    types: object = (a.type, b.type)
-                elif len(parts) == 5:
-                    operands = (a := values[parts[3]],)  # type: ignore[assignment]
-                    types = (a.type,)
-                elif len(parts) == 3:
-                    types = operands = ()  # type: ignore[assignment]
-                else:
-                    operands = tuple([values[used] for used in parts[3::2]])  # type: ignore[assignment]
+                if more:
+                    parts = _split_at_operands(more)
+                    key += tuple(parts[::2])
+                    operands = tuple([values[used] for used in (a, b, *parts[1::2])])
                     types = tuple([value.type for value in operands])
+                elif b:
+                    x, y = operands = (values[a], values[b])
+                    types = (x.type, y.type)
+                elif a:
+                    operands = (x := values[a],)
+                    types = (x.type,)
+                else:
+                    types = operands = ()
+                sig = known[key]
             except KeyError:
                 break
-            if types != sig.operand_types or name in values or "#" in name or parts[0]:
+            if types != sig.operand_types or name in values:
                 break
-            origin: Origin = pos
-            if located and pos + len(line) < end:
-                found = self._locations.get(location) or self._read_location(pos + len(line), end)
-                if found is None:
+            if place:
+                location = self._locations.get(place) or self._read_location(place, found.end())
+                if location is None:
                     break
-                origin = (pos, found)
+                origin = (origin, location)
             if sig.simple:
                 op = values[name] = _new(sig.cls)
                 op.sig = sig
@@ -95,52 +102,40 @@ class Repeats:
                 for value in operands:
                     value.users[op] = None
             else:
-                last = block.insert(create(sig, operands, [_copy(r, origin) for r in regions]))
+                regions = [body.instantiate(origin) for body in self._bodies[key]]
+                last = block.insert(create(sig, operands, regions))
                 last.origin, order = origin, last.order
                 values[name] = last.results[0]
-            pos = end + gap
-        p.pos = pos
-        if end < 0:
-            p.operation(block)
-        else:
-            self._learn(block, parts, pos + len(line), end + gap)
+        p.pos = found.start()
+        self._learn(block, key, found, place)
 
-    def _read_location(self, start: int, end: int) -> Location | None:
+    def _read_location(self, place: str, end: int) -> Location | None:
         p = self._p
-        p.move_to(start + len(_LOC) - 1)
+        p.pos = end - len(place) - 1
         location = p.locations.location()
-        if p.text[end : p.pos + 1].lstrip() != "%":
+        if p.pos != end:
             return None
-        self._locations[p.text[start + len(_LOC) : end]] = location
+        self._locations[place] = location
         return location
 
-    def _learn(self, block: Block, parts: list[str], end: int, following: int) -> None:
-        p = self._p
-        start = p.pos
+    def _learn(self, block: Block, key: object, found: re.Match[str], place: str | None) -> None:
+        p, end = self._p, found.end()
         op, names, stopped = p.operation(block)
-        expected_stop = end + 1 if p.text.startswith(_LOC, end) else following
-        if (p.pos, stopped) != (following, expected_stop) or len(op.results) != 1 or op.successors:
+        if (p.pos, stopped) != (end, end if place is None else end - len(place) - len("loc(")):
             return
         # Each `%` must be an operand, and in order: not part of a string, a comment or a region.
-        offsets, at = [], start
-        for part in parts:
-            offsets.append(at)
-            at += len(part)
-        if [name.pos for name in names] != offsets[3::2] or not _is_implied(op):
+        positions = [name.pos for name in names]
+        if len(names) != found[0].count("%") - 1 or positions != sorted(set(positions)):
             return
-        self._known[tuple(parts[2::2])] = (op.sig, tuple([r.clone() for r in op.regions]))
+        if len(op.sig.result_types) == 1 and not op.successors and _is_implied(op):
+            self._known[key] = op.sig
+            if not op.sig.simple:
+                self._bodies[key] = tuple(map(Template, op.regions))
 
 
 def _is_implied(op: Op) -> bool:
     """Whether all that the op holds follows from its syntax and was not written out."""
-    return all(inner.origin is op.origin and not inner.regions for inner in op.walk())
-
-
-def _copy(region: Region, origin: Origin) -> Region:
-    copy = region.clone()
-    for block in copy.blocks:
-        for argument in block.arguments:
-            argument.origin = origin
-        for op in block:
-            op.origin = origin
-    return copy
+    if not op.regions:
+        return True
+    has_one_block = all(len(region.blocks) == 1 for region in op.regions)
+    return has_one_block and all(o.origin is op.origin and not o.regions for o in op.walk())

@@ -39,10 +39,13 @@ class Scanner:
     def move_to(self, end: int) -> None:
         """Goes on after a token that ends at `end`."""
         text = self.text
-        if text[end : end + 1] == " ":
-            end += 1
-        if text[end : end + 1] in _BLANK_START:
-            end = _BLANK(text, end).end()  # type: ignore[union-attr]
+        try:
+            if text[end] == " ":
+                end += 1
+            if text[end] in _BLANK_START:
+                end = _BLANK(text, end).end()  # type: ignore[union-attr]
+        except IndexError:
+            pass
         self.pos = end
 
     def error(self, message: str, pos: int | None = None) -> Error:
@@ -70,12 +73,18 @@ class Scanner:
 
     def accept(self, token: str) -> bool:
         """Consumes the token if it comes next."""
-        if self.text.startswith(token, self.pos) and (
-            token[-1] not in _WORD_PART or self.peek(token)
-        ):
-            self.move_to(self.pos + len(token))
-            return True
-        return False
+        text = self.text
+        if not text.startswith(token, self.pos):
+            return False
+        end = self.pos + len(token)
+        following = text[end : end + 1]
+        if following in _BLANK_START:
+            self.move_to(end)
+        elif following in _WORD_PART and token[-1] in _WORD_PART:
+            return False
+        else:
+            self.pos = end
+        return True
 
     def expect(self, *tokens: str) -> None:
         for token in tokens:
@@ -138,7 +147,8 @@ class Scanner:
     def separated(self, item: Callable[[], T]) -> list[T]:
         """One or more items with commas between."""
         items = [item()]
-        while self.accept(","):
+        while self.text.startswith(",", self.pos):
+            self.move_to(self.pos + 1)
             items.append(item())
         return items
 

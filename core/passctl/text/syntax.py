@@ -56,13 +56,14 @@ class _Group:
             for element in self.elements:
                 element.parse(p, draft)
 
-    def shown(self, op: Op) -> Iterator[_Element]:
-        if self.is_present(op):
-            for element in self.elements:
-                if isinstance(element, _Group):
-                    yield from element.shown(op)
-                else:
-                    yield element
+    def shown(self, op: Op) -> list[_Element]:
+        found: list[_Element] = []
+        for element in self.elements:
+            if isinstance(element, _Element):
+                found.append(element)
+            elif element.is_present(op):
+                found += element.shown(op)
+        return found
 
 
 class Syntax:
@@ -70,7 +71,7 @@ class Syntax:
 
     def __init__(self, cls: type[Op], format: str) -> None:
         self._cls = cls
-        self._fields = {field.name: field for field in cls.fields}
+        self._fields = cls.named_fields
         self._spelled: set[str] = {"operandSegmentSizes"}
         elements = self._group(iter(_TOKEN.findall(format)))[0]
         self._whole = _Group(elements, lambda p, draft: True, lambda op: True)
@@ -147,6 +148,13 @@ class Syntax:
                 lambda out, op: codec.text(op.sig.values[name], op.sig.spelling),
             )
 
+        if (field.kind, field.count) == ("operand", "one"):
+            return _Element(
+                lambda p, draft: draft.__setitem__(name, p.operand()),
+                lambda out, op: out.name(getattr(op, name)),
+                field=field,
+            )
+
         def parse(p: Parser, draft: Draft) -> None:
             read = getattr(p, field.kind)
             if field.count == "one" or p.peek(_STARTS[field.kind]):
@@ -200,7 +208,13 @@ def _items(op: Op, field: Field) -> Any:
 
 def _literal(text: str) -> _Element:
     tokens = text.split()
-    return _Element(lambda p, draft: p.expect(*tokens), lambda out, op: text, text)
+
+    def parse(p: Parser, draft: Draft) -> None:
+        for token in tokens:
+            if not p.accept(token):
+                raise p.expected(f"'{token}'")
+
+    return _Element(parse, lambda out, op: text, text)
 
 
 def _dictionary(spelled: set[str], keyword: str) -> _Element:
