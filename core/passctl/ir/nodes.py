@@ -10,7 +10,7 @@ from passctl.errors import Error, Position, counted
 from passctl.ir.constraints import ANY_TYPE
 from passctl.ir.definition import OpClass
 from passctl.ir.dense import Dense, DenseResource
-from passctl.ir.dialect import CONSTANT, PURE, TERMINATOR, Trait
+from passctl.ir.dialect import CONSTANT, PURE, Trait
 from passctl.ir.fields import keyword
 from passctl.ir.interning import Attribute
 from passctl.ir.locations import Location, Origin
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 O = TypeVar("O", bound="Op")  # noqa: E741
 _new = object.__new__
+_ERASED = float("inf")
 
 
 class Value:
@@ -56,9 +57,13 @@ class Value:
         """Makes all users, or those `among` some ops, use `new` instead."""
         if new is self:
             return
-        users, gained = self.users, new.users
-        same_type = new.type is self.type
-        for user in list(users) if among is None else [op for op in among if op in users]:
+        moved = self.users
+        if among is None:
+            self.users = {}
+        else:
+            moved = {user: moved.pop(user) for user in list(among) if user in moved}
+        new.users.update(moved)
+        for user in moved:
             operands = user.operands
             if len(operands) == 1:
                 operands = (new,)
@@ -71,9 +76,8 @@ class Value:
                     edited[edited.index(self)] = new
                 operands = tuple(edited)
             user.operands = operands
-            del users[user]
-            gained[user] = None
-            if not same_type:
+        if new.type is not self.type:
+            for user in moved:
                 user._follow_operand_types()
 
     def _retype(self, type: Type) -> None:
@@ -96,7 +100,7 @@ class Argument(Value):
         self.index = index
         self.type = type
         self.origin = origin
-        self.order = -1.0
+        self.order = -1
         self.users = {}
 
     def set_type(self, type: Type) -> None:
@@ -250,10 +254,10 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
         """Whether neither this op nor any op inside it has an effect."""
         if not (self.sig.pure and self.regions):
             return self.sig.pure
-        return all(op.sig.pure or op.has_trait(TERMINATOR) for op in self.walk())
+        return all([op.sig.pure or op.sig.terminates for op in self.walk()])
 
     def is_used(self) -> bool:
-        return bool(self.users) or any(result.users for result in self._results)
+        return any([result.users for result in self._results or (self,)])
 
     def ancestors(self) -> Iterator[Op]:
         op = self.parent
@@ -367,7 +371,7 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
                 inner.block = None
         if self.block is not None:
             self.detach()
-        self.prev = self  # Marks it as erased.
+        self.order = _ERASED
 
     def detach(self) -> None:
         """Takes the op out of its block and its operands' users, to be inserted elsewhere."""
@@ -428,11 +432,11 @@ class Block:
 
     def insert(self, op: O, before: Op | None = None) -> O:
         """Puts `op` before another op, or else at the end, and links its uses."""
-        if op.block is not None or op.prev is op:
+        if op.block is not None or op.order is _ERASED:
             raise op.error("is already in a block" if op.block else "was erased")
         if before is None:
             previous = self.last
-            op.order = 0.0 if previous is None else previous.order + 1.0
+            op.order = 0 if previous is None else previous.order + 1
             self.last = op
         elif before.block is self:
             previous = before.prev
@@ -536,7 +540,7 @@ def initialize(
     op.type = sig.type
     op.operands = operands
     op.users = {}
-    op.order = 0.0
+    op.order = 0
     op.block = op.prev = op.next = op.origin = None
     if sig.simple:
         return

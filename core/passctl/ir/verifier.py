@@ -8,7 +8,7 @@ from passctl.bulk import bulk_work
 from passctl.errors import Error, counted
 from passctl.ir.builtin import Unregistered
 from passctl.ir.definition import VARIADIC
-from passctl.ir.dialect import GRAPH, SYMBOL_TABLE, TERMINATOR
+from passctl.ir.dialect import GRAPH, SYMBOL_TABLE
 from passctl.ir.dominance import Dominance
 from passctl.ir.nodes import Block, Op, Value
 from passctl.ir.shapes import Shapes, check_shapes
@@ -34,7 +34,8 @@ def _verify_regions(parent: Op, dominance: Dominance) -> None:
                     if value.block is not block or value.order >= order:
                         _verify_use(op, value, dominance)
                         order = op.order
-                if not op.sig.verified:
+                sig = op.sig
+                if not sig.verified or (sig.terminates and op.next is not None):
                     _verify_op(op)
                     if op.regions:
                         _verify_regions(op, dominance)
@@ -57,9 +58,9 @@ def _verify_op(op: Op) -> None:
             check_shapes(s)
             if not s.read_values:
                 sig.verified_bodies.add(outline)
-                has_context = cls.verify is not Op.verify or TERMINATOR in cls.traits
+                has_context = cls.verify is not Op.verify
                 sig.verified = not (has_context or cls.region_fields or cls.successor_fields)
-        if op.next is not None and (TERMINATOR in cls.traits or op.successors):
+        if op.next is not None and (sig.terminates or op.successors):
             raise Error("must be the last op of its block")
         if op.successors:
             _verify_successors(op)
@@ -77,7 +78,7 @@ def _outline(op: Op) -> Hashable:
         parts.append(None)
         for block in region.blocks:
             last = block.last
-            if not (last and TERMINATOR in last.sig.cls.traits):
+            if not (last and last.sig.terminates):
                 if not (op.has_trait(GRAPH) or isinstance(last, Unregistered)):
                     raise (last or op).error("a block must end with a terminator")
                 last = None

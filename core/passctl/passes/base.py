@@ -32,6 +32,11 @@ class Pass:
         """Adds to a figure that `--mlir-pass-statistics` shows."""
         current_trace().statistics[statistic] += number
 
+    def note_changes(self, changed: bool) -> None:
+        """Optional. A module that did not change is not verified or compared again."""
+        trace = current_trace()
+        trace.changed = changed or bool(trace.changed)
+
     def wants_remarks(self) -> bool:
         return current_trace().remarks is not None
 

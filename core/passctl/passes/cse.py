@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import ClassVar
 
-from passctl.ir.cloning import fingerprint
+from passctl.ir.cloning import compound_twin
 from passctl.ir.dialect import GRAPH, ISOLATED, SEALED
 from passctl.ir.dominance import immediate_dominators
 from passctl.ir.nodes import Block, Op
@@ -21,13 +21,16 @@ class EliminateCommonSubexpressions(Pass, name="cse"):
 
     def run(self, module: Op) -> None:
         unused: list[Op] = []
-        self.count("merged", _merge_inside(module, {}, unused))
+        merged, dead = _merge_inside(module, {}, unused), 0
         while unused:
             op = unused.pop()
             if op.block is not None and not op.is_used() and op.is_pure():
                 op.erase()
                 unused += [owner for value in op.operands if (owner := value.owner)]
-                self.count("dead")
+                dead += 1
+        self.count("merged", merged)
+        self.count("dead", dead)
+        self.note_changes(merged + dead > 0)
 
 
 def _merge_inside(parent: Op, known: Known, unused: list[Op]) -> int:
@@ -68,9 +71,10 @@ def _merge_block(block: Block, known: Known, unused: list[Op]) -> int:
                 unused.append(op)
         else:
             merged += _merge_inside(op, known, unused) if op.regions else 0
-            if sig.mergeable and (not op.regions or op.is_pure()):
-                twin = first_to_compute((sig, operands, fingerprint(op)), op)
-                unused.append(op)
+            if sig.mergeable:
+                twin = compound_twin(op, known)
+                if not op.is_used():
+                    unused.append(op)
         if twin is not op:
             op.replace_with(twin.results)
             merged += 1

@@ -29,7 +29,7 @@ class PassRun:
     trace: Trace = field(default_factory=Trace)
     seconds: float = 0.0
 
-    def apply(self, module: Module) -> None:
+    def apply(self, module: Module, *, was_verified: bool = False) -> None:
         start, name = perf_counter(), self.instance.name
         roots: list[Op] = [module]
         for anchor in self.anchors if self.instance.nestable else ():
@@ -47,7 +47,8 @@ class PassRun:
                     f"the pass '{name}' ({type(self.instance).__module__}) raised {cause}"
                 ) from error
             try:
-                verify(module)
+                if not (was_verified and self.trace.changed is False):
+                    verify(module)
             except Error as error:
                 raise Error(
                     f"{error.message}\nnote: the pass '{name}' left it so", error.position
@@ -90,18 +91,23 @@ class Pipeline:
                 if isinstance(step, Nested):
                     run_steps(step.steps, (*anchors, step.anchor))
                 elif isinstance(step, Repeat):
-                    state = fingerprint(module)
-                    for _ in range(step.limit):
-                        run_steps(step.steps, anchors)
-                        if state == (state := fingerprint(module)):
-                            break
+                    repeat(step, anchors)
                 else:
                     runs.append(run := PassRun(step, anchors))
                     for observer in observers:
                         observer.before(run, module)
-                    run.apply(module)
+                    run.apply(module, was_verified=len(runs) > 1)
                     for observer in observers:
                         observer.after(run, module)
+
+        def repeat(step: Repeat, anchors: tuple[str, ...]) -> None:
+            state = None
+            for _ in range(step.limit):
+                start = len(runs)
+                run_steps(step.steps, anchors)
+                said = {run.trace.changed for run in runs[start:]}
+                if said <= {False} or (None in said and state == (state := fingerprint(module))):
+                    return
 
         with bulk_work():
             run_steps(self.steps, ())

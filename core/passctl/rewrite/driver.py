@@ -9,7 +9,7 @@ from typing import Any
 from passctl.bulk import bulk_work
 from passctl.errors import Error, UnknownRank, counted
 from passctl.ir.builder import Builder
-from passctl.ir.cloning import fingerprint
+from passctl.ir.cloning import compound_twin
 from passctl.ir.nodes import Op, Value
 from passctl.rewrite.annotations import keeps_annotations
 from passctl.rewrite.rules import Rule, RuleTable
@@ -90,7 +90,6 @@ class Driver:
                     continue
                 twin, key = op, _surroundings(op)
             elif not op.users:
-                self._changes += 1
                 self._erase(op)
                 continue
             elif len(operands) == 2:
@@ -132,13 +131,16 @@ class Driver:
     def _merge(self, op: Op, twin: Op) -> bool:
         """Replaces `op` by an earlier op that computes the same, or by what that became."""
         value: Value = twin
-        block = op.block
         while value.block is None and value in self._replaced:
             value = self._replaced[value]
-        if value.block is block and value.type is op.type and value is not op:
-            owner = value.owner
-            if value.order < op.order or (owner and owner.is_before(op)):
-                self._replace(op, (value,))
+        if value.block is op.block and value.type is op.type and value is not op:
+            if value.order < op.order or (value.owner and value.owner.is_before(op)):
+                self._changes += 1
+                self._queue.update(op.users)
+                op.replace_uses(value)
+                op.detach()
+                if value is not twin:
+                    self._release(op.operands)
                 return True
             if value is twin and twin.operands == op.operands:
                 self._replace(twin, (op,))
@@ -147,50 +149,38 @@ class Driver:
 
     def _settle_compound(self, op: Op) -> bool:
         """The same, and dead code removal, for an op with regions, effects or other results."""
-        if not op.sig.mergeable or (op.regions and not op.is_pure()):
+        if not op.sig.mergeable:
             return False
-        if op.sig.pure and not op.is_used():
-            self._changes += 1
+        if not op.is_used() and op.is_pure():
             self._erase(op)
             return True
-        key = (op.sig, op.block, *op.operands, fingerprint(op))
-        twin = self._computed.setdefault(key, op)
-        if twin is op:
-            return False
-        if twin.block is not op.block or twin.sig is not op.sig or twin.operands != op.operands:
-            self._computed[key] = op
+        twin = compound_twin(op, self._computed)
+        if twin is op or twin.block is not op.block:
             return False
         if twin.is_before(op):
             self._replace(op, twin.results)
             return True
-        self._computed[key] = op
         self._replace(twin, op.results)
         return False
 
     def _erase(self, op: Op) -> None:
-        """Erases `op`, and with it the ops that only it kept alive."""
-        dying = [op]
-        while dying:
-            op = dying.pop()
-            if op.block is None:
-                continue
-            used = (*op.operands, *op.captures()) if op.regions else op.operands
-            op.erase()
-            for value in used:
-                if len(value.users) == 1:
-                    self._revisit(value)
-                elif not value.users and (owner := value.owner) and owner.block is not None:
-                    if not owner.sig.simple:
-                        self._queue[owner] = None
-                    elif not owner.operands:
-                        self._spare[owner] = None  # A later copy of a constant can still use it.
-                    else:
-                        dying.append(owner)
+        self._changes += 1
+        used = (*op.operands, *op.captures()) if op.regions else op.operands
+        op.erase()
+        self._release(used)
 
-    def _revisit(self, value: Value) -> None:
-        for user in value.users:
-            if user in self._waiting:
-                self._queue[user] = None
+    def _release(self, values: Sequence[Value]) -> None:
+        """Follows up on values that have lost a user."""
+        for value in values:
+            users = value.users
+            if len(users) == 1:
+                (user,) = users
+                if user in self._waiting:
+                    self._queue[user] = None
+            elif not users and (owner := value.owner):
+                # An unused constant is kept to the end, since a later copy can still merge with it.
+                is_constant = owner.sig.simple and not owner.operands
+                (self._spare if is_constant else self._queue)[owner] = None
 
     # Rules.
 
@@ -281,7 +271,6 @@ class Driver:
                 queue.update(dict.fromkeys(reversed(new.walk())))
 
     def _replace(self, op: Op, values: Sequence[Value | None]) -> None:
-        self._changes += 1
         queue = self._queue
         for result, value in zip((op,) if op.sig.simple else op.results, values, strict=True):
             if value is not None:

@@ -33,6 +33,8 @@ class Trace:
     statistics: Counter[str] = field(default_factory=Counter)
     remarks: list[Remark] | None = None
     """`None` if nobody asked for them."""
+    changed: bool | None = None
+    """Whether the pass changed the module; `None` if it did not say."""
     permit: Callable[[Rule, Op], bool] | None = None
     """If set, drivers ask it before they try a rule."""
     applied: Callable[[Rule, Op], None] | None = None

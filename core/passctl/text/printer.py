@@ -171,7 +171,7 @@ class Printer:
         cls, spelling = type(op), op.spelling
         syntax = None if self._generic else syntax_of(cls, spelling)
         if syntax and op.has_custom_form():
-            is_bare = spelling == inside or cls is Module
+            is_bare = spelling == inside or (cls is Module and isinstance(op.parent, Module | None))
             text = (cls.mnemonic if is_bare else op.name) + syntax.print(self, op)
         else:
             text = self._generic_text(op)

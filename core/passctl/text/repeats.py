@@ -46,13 +46,12 @@ class Repeats:
         """Appends the ops that the cache knows, and then one through the general parser."""
         p, known, located = self._p, self._known, self._located
         values, last = p.scope.values, block.last
-        order = last.order if last else 0.0
         key: Any
         operands: tuple[Value, ...]
         origin: Origin
         for found in _ops_from(p.text, p.pos):
             name, before_a, a, before_b, b, more, tail = found.groups()
-            origin = found.start()
+            origin = start = found.start()
             if located and tail and _LOC in tail:
                 tail, _, place = tail.rpartition(_LOC)
             else:
@@ -91,7 +90,7 @@ class Repeats:
                 op.users = {}
                 op.origin = origin
                 op.block = block
-                op.order = order = order + 1.0
+                op.order = start  # No op is shorter than one step of `Block.insert`.
                 op.prev = last
                 op.next = None
                 if last is None:
@@ -104,9 +103,9 @@ class Repeats:
             else:
                 regions = [body.instantiate(origin) for body in self._bodies[key]]
                 last = block.insert(create(sig, operands, regions))
-                last.origin, order = origin, last.order
+                last.origin = origin
                 values[name] = last.results[0]
-        p.pos = found.start()
+        p.pos = start
         self._learn(block, key, found, place)
 
     def _read_location(self, place: str, end: int) -> Location | None:
