@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 from passctl import (
@@ -12,6 +13,7 @@ from passctl import (
     Dense,
     Enum,
     Numbers,
+    OpaqueAttr,
     Struct,
     TensorType,
     Type,
@@ -68,6 +70,40 @@ def _is_table(attribute: Attribute, element: Type) -> bool:
     return attribute.type.element is element and attribute.type.size <= 1 << 16
 
 
+class Prefixed(Codec[Attribute]):
+    """Any attribute, with the dialect's own attributes inside it in the op's spelling."""
+
+    def decode(self, attribute: Attribute, spelling: str) -> Attribute:
+        return attribute
+
+    def encode(self, value: Attribute, spelling: str) -> Attribute:
+        if not isinstance(value, OpaqueAttr):
+            return value
+        return OpaqueAttr(re.sub(r"#(?:stablehlo|mhlo)\b", f"#{spelling}", value.source))
+
+
+class Channel(NamedTuple):
+    handle: int
+    type: int
+
+
+class Alias(NamedTuple):
+    """A part of the results that shares its buffer with a part of an operand."""
+
+    output_tuple_indices: Axes
+    operand_index: int
+    operand_tuple_indices: Axes
+
+
+class RaggedDimensions(NamedTuple):
+    lhs_batching_dimensions: Axes = ()
+    rhs_batching_dimensions: Axes = ()
+    lhs_contracting_dimensions: Axes = ()
+    rhs_contracting_dimensions: Axes = ()
+    lhs_ragged_dimensions: Axes = ()
+    rhs_group_dimensions: Axes = ()
+
+
 class DotDimensions(NamedTuple):
     lhs_batching_dimensions: Axes = ()
     rhs_batching_dimensions: Axes = ()
@@ -102,3 +138,8 @@ PRECISIONS = ArrayOf(Enum("precision", ["DEFAULT", "HIGH", "HIGHEST"]))
 DOT_DIMENSIONS = Struct("dot", DotDimensions)
 GATHER_DIMENSIONS = Struct("gather", GatherDimensions)
 SCATTER_DIMENSIONS = Struct("scatter", ScatterDimensions)
+RAGGED_DIMENSIONS = Struct("ragged_dot", RaggedDimensions)
+CHANNEL = Struct("channel_handle", Channel)
+ALIASES = ArrayOf(Struct("output_operand_alias", Alias))
+ACCURACY = Prefixed()
+REPLICA_GROUPS = Prefixed()

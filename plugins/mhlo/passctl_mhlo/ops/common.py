@@ -4,11 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import Constraint, Dialect, OpaqueType, Shapes, TupleType, Type, is_tensor
+from passctl import (
+    Constraint,
+    Dialect,
+    Error,
+    Extent,
+    OpaqueType,
+    Shapes,
+    TupleType,
+    Type,
+    Value,
+    is_tensor,
+)
 
 hlo = Dialect("stablehlo", also=["mhlo"])
 
 TOKENS = {spelling: OpaqueType(f"!{spelling}.token") for spelling in hlo.spellings}
+TYPES = " attr-dict `:` functional-type(operands, results)"
+"""How most formats end."""
 
 
 def is_quantized(type: Type) -> bool:
@@ -50,3 +63,17 @@ def check_axes(s: Shapes, axes: Sequence[int], rank: int, what: str) -> None:
 def check_same_element(s: Shapes, *types: Type) -> None:
     elements = {type.element for type in types}
     s.require(len(elements) < 2 or all(map(is_quantized, elements)), "element types must be equal")
+
+
+def check_scalar(value: Value, what: str) -> None:
+    if value.type.ranked and value.type.rank:
+        raise Error(f"{what} must be a scalar, not {value.type}")
+
+
+def same_shape(s: Shapes, values: Sequence[Value], what: str) -> Sequence[Extent]:
+    """The extents that all of `values` have. Those of unknown rank have no say."""
+    first, *others = [value for value in values if value.type.ranked] or values
+    dims = s.of(first).dims
+    for other in others:
+        dims = s.same_dims(dims, s.of(other).dims, what)
+    return dims

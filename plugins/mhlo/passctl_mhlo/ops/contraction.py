@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from passctl import (
     ANY_ATTRIBUTE,
     PURE,
+    STRING,
     Attribute,
     Draft,
     Extent,
@@ -20,8 +21,15 @@ from passctl import (
     attribute,
     operand,
 )
-from passctl_mhlo.ops.codecs import DOT_DIMENSIONS, PRECISIONS, Axes, DotDimensions
-from passctl_mhlo.ops.common import ANY, check_axes, hlo
+from passctl_mhlo.ops.codecs import (
+    DOT_DIMENSIONS,
+    PRECISIONS,
+    RAGGED_DIMENSIONS,
+    Axes,
+    DotDimensions,
+    RaggedDimensions,
+)
+from passctl_mhlo.ops.common import ANY, INTEGERS, TYPES, check_axes, hlo
 
 
 def free_axes(rank: int, batching: Axes, contracting: Axes) -> list[int]:
@@ -115,3 +123,30 @@ class DotGeneral(Contraction, name="dot_general"):
         if self.algorithm is not None:
             text += f", algorithm = <{self.algorithm.text.partition('<')[2]}"
         return text
+
+
+class Einsum(Contraction, name="einsum"):
+    """The product that `config` describes, such as `ab,bc->ac`. Build it with `type=`."""
+
+    config: str = attribute(STRING, key="einsum_config")
+    syntax = {"stablehlo": "$lhs `,` $rhs `,` `config` `=` $config" + TYPES}
+
+
+class UnaryEinsum(
+    Op, dialect=hlo, name="unary_einsum", spellings=["stablehlo"], traits=[PURE], returns=ANY
+):
+    """An `einsum` of one operand, such as `ab->a`. Build it with `type=`."""
+
+    x: Value = operand(ANY)
+    config: str = attribute(STRING, key="einsum_config")
+    syntax = "$x `,` `config` `=` $config" + TYPES
+
+
+class RaggedContraction(Contraction):
+    """A `dot_general` in which one axis of `lhs` is cut into groups of `group_sizes`."""
+
+    group_sizes: Value = operand(INTEGERS)
+    dimension_numbers: RaggedDimensions = attribute(
+        RAGGED_DIMENSIONS, key="ragged_dot_dimension_numbers"
+    )
+    precision_config: tuple[str, ...] = attribute(PRECISIONS, default=())

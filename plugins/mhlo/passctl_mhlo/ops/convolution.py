@@ -18,9 +18,12 @@ from passctl import (
     Printer,
     Shaped,
     Shapes,
+    Value,
     attribute,
+    operand,
 )
 from passctl_mhlo.ops.codecs import BOOLS, INTS, PADDING, PRECISIONS, Axes, Padding
+from passctl_mhlo.ops.common import INTEGERS
 from passctl_mhlo.ops.contraction import Contraction
 from passctl_mhlo.ops.windows import WindowAxis, check_window, window_axes
 
@@ -160,3 +163,23 @@ class Convolution(Contraction, name="convolution"):
             if field in self.attributes
         ]
         return f"{{{', '.join(entries)}}}"
+
+
+class DynamicConv(Contraction, name="dynamic_conv"):
+    """A `convolution` whose padding is an operand, with a row of low and high for each axis."""
+
+    padding: Value = operand(INTEGERS)
+    dimension_numbers: ConvDimensions = attribute(_Layouts())
+    feature_group_count: int = attribute(I64)
+    batch_group_count: int = attribute(I64)
+    window_strides: Axes = attribute(INTS, default=())
+    lhs_dilation: Axes = attribute(INTS, default=())
+    rhs_dilation: Axes = attribute(INTS, default=())
+    window_reversal: tuple[bool, ...] = attribute(BOOLS, default=())
+    precision_config: tuple[str, ...] = attribute(PRECISIONS, default=())
+
+    def window(self, kernel: Sequence[Extent], padding: Sequence[Extent]) -> list[WindowAxis]:
+        """The window along each spatial axis, given the elements of the `padding` operand."""
+        sizes = [kernel[axis] for axis in self.dimension_numbers.kernel_spatial]
+        pairs = list(zip(padding[::2], padding[1::2], strict=True))
+        return window_axes(sizes, self.window_strides, pairs, self.lhs_dilation, self.rhs_dilation)

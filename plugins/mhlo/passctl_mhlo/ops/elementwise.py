@@ -9,6 +9,7 @@ from passctl import (
     ELEMENTWISE,
     I32,
     PURE,
+    Attribute,
     ComplexType,
     Draft,
     Error,
@@ -26,7 +27,7 @@ from passctl import (
     operand,
     set_types,
 )
-from passctl_mhlo.ops.codecs import COMPARE_TYPE, DIRECTION
+from passctl_mhlo.ops.codecs import ACCURACY, COMPARE_TYPE, DIRECTION
 from passctl_mhlo.ops.common import (
     ANY,
     BITS,
@@ -38,6 +39,7 @@ from passctl_mhlo.ops.common import (
     SIGNED,
     check_same_element,
     hlo,
+    is_quantized,
 )
 
 
@@ -170,51 +172,57 @@ class RoundNearestEven(Unary, name="round_nearest_even", returns=FLOATS):
     """Rounds to nearest, ties to even."""
 
 
-class Sqrt(Unary, name="sqrt", returns=INEXACT):
+class Approximate(Unary, returns=INEXACT):
+    """A function that a back end approximates, as closely as `result_accuracy` asks."""
+
+    result_accuracy: Attribute | None = attribute(ACCURACY, default=None)
+
+
+class Sqrt(Approximate, name="sqrt"):
     """The square root."""
 
 
-class Rsqrt(Unary, name="rsqrt", returns=INEXACT):
+class Rsqrt(Approximate, name="rsqrt"):
     """One over the square root."""
 
 
-class Cbrt(Unary, name="cbrt", returns=INEXACT):
+class Cbrt(Approximate, name="cbrt"):
     """The cube root."""
 
 
-class Exponential(Unary, name="exponential", returns=INEXACT):
+class Exponential(Approximate, name="exponential"):
     """e to the power of `x`."""
 
 
-class ExponentialMinusOne(Unary, name="exponential_minus_one", returns=INEXACT):
+class ExponentialMinusOne(Approximate, name="exponential_minus_one"):
     """`exp(x) - 1`, accurate near 0."""
 
 
-class Log(Unary, name="log", returns=INEXACT):
+class Log(Approximate, name="log"):
     """The natural logarithm."""
 
 
-class LogPlusOne(Unary, name="log_plus_one", returns=INEXACT):
+class LogPlusOne(Approximate, name="log_plus_one"):
     """`log(1 + x)`, accurate near 0."""
 
 
-class Logistic(Unary, name="logistic", returns=INEXACT):
+class Logistic(Approximate, name="logistic"):
     """`1 / (1 + exp(-x))`."""
 
 
-class Sine(Unary, name="sine", returns=INEXACT):
+class Sine(Approximate, name="sine"):
     """The sine."""
 
 
-class Cosine(Unary, name="cosine", returns=INEXACT):
+class Cosine(Approximate, name="cosine"):
     """The cosine."""
 
 
-class Tan(Unary, name="tan", returns=INEXACT):
+class Tan(Approximate, name="tan"):
     """The tangent."""
 
 
-class Tanh(Unary, name="tanh", returns=INEXACT):
+class Tanh(Approximate, name="tanh"):
     """The hyperbolic tangent."""
 
 
@@ -250,6 +258,24 @@ class Convert(Unary, name="convert"):
     """The nearest value of another element type. Build it with `type=`."""
 
     def result_element(self, s: Shapes) -> Type:
+        return s.declared().element
+
+
+class UniformQuantize(Unary, name="uniform_quantize"):
+    """The nearest value of a quantized type. Build it with `type=`."""
+
+    x: Value = operand(FLOATS)
+
+    def result_element(self, s: Shapes) -> Type:
+        s.require(is_quantized(s.declared()), "the result must be quantized")
+        return s.declared().element
+
+
+class UniformDequantize(Unary, name="uniform_dequantize", returns=FLOATS):
+    """The float that a quantized value stands for. Build it with `type=`."""
+
+    def result_element(self, s: Shapes) -> Type:
+        s.require(is_quantized(self.x.type), "the operand must be quantized")
         return s.declared().element
 
 

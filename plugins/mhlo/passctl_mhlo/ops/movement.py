@@ -15,6 +15,7 @@ from passctl import (
     Printer,
     Shaped,
     Shapes,
+    Unknown,
     Value,
     attribute,
     ceil_div,
@@ -24,9 +25,15 @@ from passctl import (
     operands,
 )
 from passctl_mhlo.ops.codecs import INTS, Axes
-from passctl_mhlo.ops.common import ANY, INTEGERS, check_axes, check_same_element, hlo
-
-TYPES = " attr-dict `:` functional-type(operands, results)"
+from passctl_mhlo.ops.common import (
+    ANY,
+    INTEGERS,
+    TYPES,
+    check_axes,
+    check_same_element,
+    check_scalar,
+    hlo,
+)
 
 
 class Movement(Op, dialect=hlo, traits=[PURE], returns=ANY):
@@ -42,6 +49,16 @@ def _check_broadcast(s: Shapes, x: Value, axes: Axes, result: Sequence[Extent]) 
     for extent, axis in zip(dims, axes, strict=True):
         if isinstance(extent, int) and extent != 1:
             s.same(extent, result[axis], "an operand's extent that is not 1 and the result's")
+
+
+class Broadcast(Movement, name="broadcast"):
+    """Repeats `x` along new leading axes of extents `sizes`."""
+
+    sizes: Axes = attribute(INTS, key="broadcast_sizes")
+    syntax = {"stablehlo": "$x `,` `sizes` `=` $sizes" + TYPES}
+
+    def shape(self, s: Shapes) -> Shaped:
+        return Shaped([*self.sizes, *s.of(self.x).dims], self.x.type.element)
 
 
 class BroadcastInDim(Movement, name="broadcast_in_dim"):
@@ -305,3 +322,18 @@ class GetDimensionSize(Op, dialect=hlo, name="get_dimension_size", traits=[PURE]
         if self.x.type.ranked:
             check_axes(s, [self.dimension], self.x.type.rank, "dim")
         return Shaped((), i32)
+
+
+class SetDimensionSize(Movement, name="set_dimension_size"):
+    """The first `size` elements of `x` along `dimension`, whose old extent becomes its bound."""
+
+    size: Value = operand(INTEGERS)
+    dimension: int = attribute(I64)
+    syntax = {"stablehlo": "$x `,` $size `,` `dim` `=` $dimension" + TYPES}
+
+    def shape(self, s: Shapes) -> Shaped:
+        check_scalar(self.size, "the size")
+        dims = list(s.of(self.x).dims)
+        check_axes(s, [self.dimension], len(dims), "dim")
+        dims[self.dimension] = Unknown()
+        return Shaped(dims, self.x.type.element)

@@ -1,0 +1,208 @@
+"""The ops that MHLO has and StableHLO lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import (
+    BOOL,
+    I32,
+    I64,
+    PURE,
+    STRING,
+    SYMBOL_USE,
+    UNFOLDABLE,
+    VARIADIC,
+    Enum,
+    Inferred,
+    Op,
+    Region,
+    Shapes,
+    Type,
+    Value,
+    attribute,
+    operand,
+    operands,
+    region,
+    tensor,
+    ui64,
+)
+from passctl_mhlo.ops.codecs import ALIASES, Alias
+from passctl_mhlo.ops.common import ANY, FLOATS, INEXACT, INTEGERS, TOKEN, TYPES, hlo
+from passctl_mhlo.ops.contraction import RaggedContraction
+from passctl_mhlo.ops.elementwise import Binary, Unary, common_shape
+from passctl_mhlo.ops.scans import Scanning, Selection
+
+_MHLO = ["mhlo"]
+_DOMAIN_KIND = Enum("kind", ["sharding"])
+_FUSION_KIND = Enum("fusion_kind", ["kLoop", "kInput", "kOutput", "kCustom"])
+
+
+class MhloUnary(Unary, spellings=_MHLO, returns=INEXACT):
+    """Computes what the CHLO op of the same name does."""
+
+
+class Acos(MhloUnary, name="acos"):
+    """The inverse cosine."""
+
+
+class Acosh(MhloUnary, name="acosh"):
+    """The inverse hyperbolic cosine."""
+
+
+class Asin(MhloUnary, name="asin"):
+    """The inverse sine."""
+
+
+class Asinh(MhloUnary, name="asinh"):
+    """The inverse hyperbolic sine."""
+
+
+class Atanh(MhloUnary, name="atanh"):
+    """The inverse hyperbolic tangent."""
+
+
+class Cosh(MhloUnary, name="cosh"):
+    """The hyperbolic cosine."""
+
+
+class Sinh(MhloUnary, name="sinh"):
+    """The hyperbolic sine."""
+
+
+class Erf(MhloUnary, name="erf", returns=FLOATS):
+    """The error function."""
+
+
+class Mulhi(Binary, name="mulhi", spellings=_MHLO, returns=INTEGERS):
+    """The upper half of the product at twice the width."""
+
+
+class TopK(Selection, dialect=hlo, name="topk", spellings=_MHLO):
+    """The `k` largest or smallest elements along the last axis, in order, and their indices."""
+
+    largest: bool = attribute(BOOL, default=True)
+    syntax = (
+        "`(` $x `,` `k` `=` $k (`,` `largest` `=` $largest^)? `)` attr-dict"
+        " `:` type($x) `->` `(` type(results) `)`"
+    )
+
+
+class RaggedDot(RaggedContraction, name="ragged_dot", spellings=_MHLO):
+    """A `dot_general` in which one axis of `lhs` is cut into groups of `group_sizes`."""
+
+
+class Scan(Scanning, dialect=hlo, name="scan", spellings=_MHLO):
+    """Runs `body` on each slice of `inputs` along `dimension`, and carries values between steps."""
+
+
+class MhloOp(Op, dialect=hlo, spellings=_MHLO):
+    """An op that XLA uses inside its own pipeline."""
+
+
+class Identity(MhloOp):
+    """Gives `x` back."""
+
+    x: Value = operand()
+
+    def shape(self, s: Shapes) -> Inferred:
+        return s.of(self.x) if ANY.accepts(self.x.type) and self.x.type.ranked else self.x.type
+
+
+class Copy(Identity, name="copy", traits=[PURE]):
+    """`x`, in a buffer of its own."""
+
+    cross_program_prefetch_index: int | None = attribute(I32, default=None)
+    syntax = "$x attr-dict `:` same-type"
+
+
+class AddDependency(Identity, name="add_dependency", traits=[PURE, UNFOLDABLE]):
+    """`x`, once `token` is ready."""
+
+    token: Value = operand(TOKEN)
+    syntax = "operands" + TYPES
+
+
+class Domain(Identity, name="domain", traits=[PURE, UNFOLDABLE]):
+    """`x`, at the border between two parts of a program that are sharded differently."""
+
+    domain_kind: str = attribute(_DOMAIN_KIND, key="kind")
+    entry_metadata: str = attribute(STRING)
+    exit_metadata: str = attribute(STRING)
+
+
+class Bitcast(MhloOp, name="bitcast", traits=[PURE, UNFOLDABLE], returns=ANY):
+    """The buffer of `x`, read in another shape and layout. Build it with `type=`."""
+
+    x: Value = operand(ANY)
+    syntax = "$x" + TYPES
+
+
+class StochasticConvert(MhloOp, name="stochastic_convert", traits=[PURE], returns=ANY):
+    """A `convert` that rounds up or down as the bits in `random` say. Build it with `type=`."""
+
+    x: Value = operand(FLOATS)
+    random: Value = operand(INTEGERS)
+
+    def shape(self, s: Shapes) -> Inferred:
+        return common_shape(s, self.operands, s.declared().element)
+
+
+class Fusion(MhloOp, name="fusion", results=VARIADIC):
+    """Runs `body` on `inputs` as one kernel. Build it with `types=`."""
+
+    inputs: Sequence[Value] = operands()
+    body: Region = region()
+    fusion_kind: str | None = attribute(_FUSION_KIND, default=None)
+    output_operand_aliases: tuple[Alias, ...] = attribute(ALIASES, default=())
+
+
+class MinimumBroadcastShapes(
+    MhloOp, name="minimum_broadcast_shapes", traits=[PURE], results=VARIADIC
+):
+    """The shapes of lowest rank that broadcast as `shapes` do. Build it with `types=`."""
+
+    shapes: Sequence[Value] = operands(INTEGERS)
+    syntax = "$shapes attr-dict `:` type($shapes) `->` type(results)"
+
+    def shape(self, s: Shapes) -> None:
+        s.require(len(self.shapes) >= 2, "needs two shapes or more")
+        s.require(len(self.types) == len(self.shapes), "must have a result for each operand")
+
+
+class Trace(MhloOp, name="trace", results=0):
+    """Logs `x` under `tag`."""
+
+    x: Value = operand(ANY)
+    tag: str = attribute(STRING)
+    syntax = "$x `,` $tag attr-dict `:` type($x)"
+
+
+class RngGetAndUpdateState(MhloOp, name="xla.rng_get_and_update_state"):
+    """The state of the global random generator, which then advances by `delta`."""
+
+    delta: int = attribute(I64)
+    syntax = "attr-dict"
+
+    def shape(self, s: Shapes) -> Type:
+        return tensor([2], ui64)
+
+
+class AsyncStart(MhloOp, name="async_start"):
+    """Starts a function on another thread, and gives a bundle to wait on. Build it with `type=`."""
+
+    inputs: Sequence[Value] = operands()
+    called_computation: str = attribute(SYMBOL_USE)
+    execution_thread: str = attribute(STRING)
+
+
+class AsyncUpdate(MhloOp, name="async_update"):
+    """Lets a started function make progress."""
+
+    bundle: Value = operand()
+
+
+class AsyncDone(MhloOp, name="async_done", results=VARIADIC):
+    """Waits for a started function, and gives its results."""
+
+    bundle: Value = operand()

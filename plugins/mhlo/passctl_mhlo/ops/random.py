@@ -1,0 +1,40 @@
+"""Random numbers."""
+
+from __future__ import annotations
+
+from passctl import PURE, UNFOLDABLE, Enum, Op, Shaped, Shapes, Value, attribute, operand
+from passctl_mhlo.ops.common import ANY, INTEGERS, TYPES, check_same_element, check_scalar, hlo
+
+_DISTRIBUTION = Enum("rng_distribution", ["UNIFORM", "NORMAL"], dotted=True)
+_ALGORITHM = Enum("rng_algorithm", ["DEFAULT", "THREE_FRY", "PHILOX"], dotted=True)
+
+
+class Rng(Op, dialect=hlo, name="rng", returns=ANY):
+    """Fresh random numbers: uniform from `a` up to `b`, or normal with mean `a` and deviation `b`."""
+
+    a: Value = operand(ANY)
+    b: Value = operand(ANY)
+    output_shape: Value = operand(INTEGERS)
+    distribution: str = attribute(_DISTRIBUTION, key="rng_distribution")
+    syntax = {"stablehlo": "operands `,` `distribution` `=` $distribution" + TYPES}
+
+    def shape(self, s: Shapes) -> Shaped:
+        check_scalar(self.a, "'a'")
+        check_scalar(self.b, "'b'")
+        check_same_element(s, self.a.type, self.b.type)
+        s.require(self.distribution == "UNIFORM" or self.a.type.is_float, "NORMAL takes floats")
+        return Shaped(s.values(self.output_shape), self.a.type.element)
+
+
+class RngBitGenerator(
+    Op, dialect=hlo, name="rng_bit_generator", traits=[PURE, UNFOLDABLE], results=2, returns=ANY
+):
+    """The next state of a generator, and the random bits that follow from `state`."""
+
+    state: Value = operand(ANY)
+    algorithm: str = attribute(_ALGORITHM, key="rng_algorithm")
+    syntax = {"stablehlo": "$state `,` `algorithm` `=` $algorithm" + TYPES}
+
+    def shape(self, s: Shapes) -> list[Shaped]:
+        s.require(s.declared(1).static, "the bits must have a static shape")
+        return [s.of(self.state), s.result(1)]
