@@ -51,7 +51,7 @@ def to_array(literal: Dense) -> Array:
     if isinstance(literal, DenseResource) and not literal.alignment:
         raise Error(f"the file does not hold the data of the resource '{literal.name}'")
     flat = np.frombuffer(literal.data, dtype_of(literal.type))
-    if literal.splat is not None:
+    if literal.splat is not None and literal.type.size != 1:
         return np.broadcast_to(flat.reshape(()), literal.type.shape)
     return flat.reshape(literal.type.shape)
 

@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from passctl.bulk import bulk_work
 from passctl.errors import counted
 from passctl.evaluation.arrays import optional_dtype
 from passctl.evaluation.evaluator import Evaluator
+from passctl.evaluation.memory import compact
 from passctl.ir.nodes import Op
 from passctl.ir.symbols import find_function, function_type, symbol_name
 from passctl.ir.types import DYNAMIC, TupleType, Type
+
+_MOST_EXPANDED = 1 << 28
+"""A result of more bytes that repeats its elements stays a read-only view of them."""
 
 
 def evaluate(module: Op, *arrays: Any, entry: str = "main") -> list[Any]:
     """Runs a function of the module on NumPy arrays, and returns arrays that the caller owns."""
     function = find_function(module, entry)
-    with bulk_work():
-        results = Evaluator().call(function, *checked_arguments(function, arrays))
+    results = Evaluator().call(function, *checked_arguments(function, arrays))
     return [_owned(result) for result in results]
 
 
@@ -55,4 +57,8 @@ def fits(shape: Sequence[int], type: Type) -> bool:
 def _owned(result: Any) -> Any:
     if isinstance(result, tuple):
         return tuple(map(_owned, result))
-    return np.array(result, order="C") if isinstance(result, np.ndarray) else result
+    if not isinstance(result, np.ndarray):
+        return result
+    if result.nbytes > _MOST_EXPANDED and 0 in result.strides:
+        return np.broadcast_to(np.array(compact(result)[0], order="C"), result.shape)
+    return np.array(result, order="C")

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from passctl.bulk import MAX_NESTING
-from passctl.errors import Error
-from passctl.evaluation.arrays import Array, optional_dtype
-from passctl.ir.extents import Extent
+from passctl.bulk import MAX_NESTING, bulk_work
+from passctl.evaluation.kernels import ConcreteShapes, Kernel
+from passctl.ir.attributes import SymbolRef
+from passctl.ir.dialect import CALL
 from passctl.ir.nodes import Block, Op, Region, Value
-from passctl.ir.shapes import Shapes, check_shapes
-from passctl.ir.types import Type
-from passctl.rewrite.rules import Rule, reference
+from passctl.ir.signature import Signature
+from passctl.ir.symbols import lookup
+
+__all__ = ["ConcreteShapes", "Evaluator", "Jump"]
+
+MAX_CALL_DEPTH = 100_000
+_MAX_REGION_DEPTH = 2 * MAX_NESTING
 
 
 class Jump(NamedTuple):
@@ -24,40 +28,42 @@ class Jump(NamedTuple):
     arguments: Sequence[Any]
 
 
-class _Step(NamedTuple):
-    op: Op
-    last_used: list[Value]
+class _Step:
+    """An op, and the values that are not needed once it has its inputs, and once it has run."""
+
+    __slots__ = ("callee", "dead_after", "dead_before", "kernel", "op", "results")
+
+    def __init__(self, op: Op, dying: list[Value], unused: list[Value]) -> None:
+        self.op = op
+        self.results = op.results
+        self.dead_before = [] if op.regions else dying
+        self.dead_after = unused + dying if op.regions else unused
+        self.callee = _callee(op)
+        self.kernel: Kernel | None = None
 
 
-class ConcreteShapes(Shapes):
-    """Lets a shape rule see the extents of the arrays at hand."""
-
-    def __init__(self, op: Op, arrays: Sequence[Any]) -> None:
-        super().__init__(op)
-        self._arrays = dict(zip(op.operands, arrays, strict=True))
-
-    def extent(self, value: Value, axis: int) -> Extent:
-        array = self._arrays.get(value)
-        return super().extent(value, axis) if array is None else int(array.shape[axis])
-
-    def values(self, value: Value) -> list[Extent]:
-        return [int(item) for item in self._arrays[value].flat]
+class _Plan(NamedTuple):
+    steps: list[_Step]
+    unused_arguments: list[Value]
 
 
 class Evaluator:
     """A rule gets one as its second parameter if it names that `run`.
 
     A rule returns an array, or a sequence of them if its op class has `.results`. They are cast to
-    the results' dtypes. A rule never writes to its inputs, and may return views of them.
+    the results' dtypes. A rule never writes to its inputs, and may return views of them. An
+    evaluator remembers the blocks that it has run, so make a new one after changing them.
     """
 
     def __init__(self) -> None:
         self._values: dict[Value, Any] = {}
-        self._plans: dict[Block, list[_Step]] = {}
-        self._rules: dict[type[Op], tuple[Rule, bool]] = {}
+        self._plans: dict[Block, _Plan] = {}
+        self._kernels: dict[Signature, Kernel] = {}
         self._depth = 0
         self.observe: Callable[[Op, Sequence[Any], Sequence[Any]], None] | None = None
         """If set, it is called with each op that has run, its inputs and its outputs."""
+        self.state: dict[object, Any] = {}
+        """What rules keep from one op to the next, under keys of their own."""
 
     def value(self, value: Value) -> Any:
         """What a value from outside the region that is about to run holds now."""
@@ -65,95 +71,114 @@ class Evaluator:
 
     def call(self, function: Op, *arguments: Any) -> list[Any]:
         """Runs the body of a function, with values of its own."""
-        if not function.regions[0].blocks:
-            raise function.error("is declared, but has no body to run")
-        if self._depth >= MAX_NESTING:
-            raise function.error(f"calls nest deeper than the limit of {MAX_NESTING}")
         outer, self._values = self._values, {}
-        self._depth += 1
         try:
-            return self.region(function.regions[0], *arguments)
+            return self.consume(_body(function), list(arguments))
         finally:
             self._values = outer
-            self._depth -= 1
 
     def region(self, region: Region, *arguments: Any) -> list[Any]:
         """What the region returns. A scalar body of elementwise ops also runs on whole arrays."""
-        values, block = self._values, region.block
-        while True:
-            values.update(zip(block.arguments, arguments, strict=True))
-            for op, last_used in self._plans.get(block) or self._plan(block):
-                inputs = [values[value] for value in op.operands]
-                for value in last_used:
-                    if not op.regions:
-                        del values[value]
-                if op.next is not None:
-                    values.update(zip(op.results, self.op(op, *inputs), strict=True))
-                    if op.regions:
-                        for value in last_used:
-                            del values[value]
-            if not op.successors:
-                return inputs
-            block, arguments = self._invoke(op, inputs)
+        return self.consume(region, list(arguments))
+
+    def consume(self, region: Region, arguments: list[Any]) -> list[Any]:
+        """As `region`, but empties the list, so that a loop can update its arrays in place."""
+        if self._depth >= _MAX_REGION_DEPTH:
+            raise RecursionError
+        values = self._values
+        self._depth += 1
+        try:
+            if self._depth > 1:
+                return self._run(region.block, arguments)
+            with bulk_work(), np.errstate(all="ignore"):
+                return self._run(region.block, arguments)
+        finally:
+            self._values = values
+            self._depth -= 1
 
     def op(self, op: Op, *inputs: Any) -> list[Any]:
         """The results of one op."""
-        found = self._invoke(op, inputs)
-        outputs = [found] if type(op).result_count == 1 else () if found is None else found
-        if len(outputs) != len(op.sig.result_types):
-            raise op.error(f"its evaluator rule gave {len(outputs)} results")
         with np.errstate(all="ignore"):
-            outputs = list(map(_conform, outputs, op.sig.result_types))
+            outputs: list[Any] = self._kernel(op).run(op, self, list(inputs))
         if self.observe:
             self.observe(op, inputs, outputs)
-        return outputs
+        return list(outputs)
 
-    def _invoke(self, op: Op, inputs: Sequence[Any]) -> Any:
-        rule, takes_evaluator = self._rules.get(type(op)) or self._find_rule(op)
-        try:
-            if not all(type.static for type in op.sig.operand_types):
-                check_shapes(ConcreteShapes(op, inputs))
-            with np.errstate(all="ignore"):
-                return (
-                    rule.function(op, self, *inputs)
-                    if takes_evaluator
-                    else rule.function(op, *inputs)
-                )
-        except Error as error:
-            raise (error if error.position else op.error(error.message)) from None
-        except MemoryError:
-            raise op.error("there is not enough memory to evaluate it") from None
-        except Exception as error:
-            raise rule.crashed(op, error) from error
+    def _run(self, block: Block, inputs: list[Any]) -> list[Any]:
+        """Calls go on a stack of their own, as Python's is too short for a long chain of them."""
+        callers: list[tuple[_Step, Sequence[Any], Iterator[_Step], dict[Value, Any]]] = []
+        values, observe = self._values, self.observe
+        steps = self._enter(block, inputs)
+        while True:
+            step = next(steps)
+            op = step.op
+            inputs = [values[value] for value in op.operands]
+            for value in step.dead_before:
+                del values[value]
+            if step.callee is not None:
+                if len(callers) >= MAX_CALL_DEPTH:
+                    raise op.error(f"calls nest deeper than the limit of {MAX_CALL_DEPTH:,}")
+                callers.append((step, inputs[:] if observe else (), steps, values))
+                values = self._values = {}
+                steps = self._enter(_body(step.callee).block, inputs)
+                continue
+            if op.next is not None or op.successors:
+                step.kernel = kernel = step.kernel or self._kernel(op)
+                outputs = kernel.run(op, self, inputs)
+                if op.successors:
+                    steps = self._enter(outputs[0], list(outputs[1]))
+                    continue
+            elif callers:
+                outputs = inputs
+                step, seen, steps, values = callers.pop()
+                self._values, inputs = values, list(seen)
+            else:
+                return inputs
+            if observe:
+                observe(step.op, inputs, outputs)
+            if len(outputs) == 1:
+                values[step.results[0]] = outputs[0]
+            else:
+                values.update(zip(step.results, outputs, strict=True))
+            del outputs
+            for value in step.dead_after:
+                del values[value]
 
-    def _find_rule(self, op: Op) -> tuple[Rule, bool]:
-        rule = reference.rule(type(op))
-        if rule is None:
-            raise op.error("no plugin has a rule to evaluate it")
-        code = rule.function.__code__
-        self._rules[type(op)] = found = (
-            rule,
-            code.co_varnames[: code.co_argcount][1:2] == ("run",),
-        )
-        return found
+    def _enter(self, block: Block, arguments: list[Any]) -> Iterator[_Step]:
+        plan = self._plans.get(block) or self._plans.setdefault(block, _plan(block))
+        self._values.update(zip(block.arguments, arguments, strict=True))
+        arguments.clear()
+        for value in plan.unused_arguments:
+            del self._values[value]
+        return iter(plan.steps)
 
-    def _plan(self, block: Block) -> list[_Step]:
-        """Each op with the values that are not needed after it."""
-        steps: list[_Step] = []
-        needed: set[Value] = set()
-        can_free = block.region is not None and len(block.region.blocks) == 1
-        for op in reversed(list(block)):
-            used = dict.fromkeys([*op.operands, *op.captures()] if op.regions else op.operands)
-            dying = [v for v in used if can_free and v.block is block and v not in needed]
-            needed.update(used)
-            steps.append(_Step(op, dying))
-        self._plans[block] = steps[::-1]
-        return self._plans[block]
+    def _kernel(self, op: Op) -> Kernel:
+        return self._kernels.get(op.sig) or self._kernels.setdefault(op.sig, Kernel(op))
 
 
-def _conform(output: Any, type: Type) -> Any:
-    dtype = optional_dtype(type.element)
-    if dtype is None or (output.__class__ is np.ndarray and output.dtype == dtype):
-        return output
-    array: Array = np.asarray(output)
-    return array.astype(dtype, copy=False)
+def _plan(block: Block) -> _Plan:
+    """Finds the last use of each value of the block. Those that other blocks use are kept."""
+    needed: set[Value] = set()
+    if block.region is not None and len(block.region.blocks) > 1:
+        own = [*block.arguments, *[result for op in block for result in op.results]]
+        needed = {value for value in own if any([user.block is not block for user in value.users])}
+    steps = []
+    op: Op | None = block.terminator
+    while op is not None:
+        used = dict.fromkeys([*op.operands, *op.captures()] if op.regions else op.operands)
+        dying = [value for value in used if value.block is block and value not in needed]
+        steps.append(_Step(op, dying, [value for value in op.results if value not in needed]))
+        needed.update(used)
+        op = op.prev
+    return _Plan(steps[::-1], [value for value in block.arguments if value not in needed])
+
+
+def _callee(op: Op) -> Op | None:
+    name = op.attributes.get("callee") if CALL in op.sig.cls.traits else None
+    return lookup(op, name.name, *name.nested) if isinstance(name, SymbolRef) else None
+
+
+def _body(function: Op) -> Region:
+    if not function.regions[0].blocks:
+        raise function.error("is declared, but has no body to run")
+    return function.regions[0]
