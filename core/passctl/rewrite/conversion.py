@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from passctl.bulk import bulk_work
+from passctl.bulk import MAX_NESTING, bulk_work
 from passctl.errors import Error, UnknownRank, counted
 from passctl.ir.builder import Builder
 from passctl.ir.builtin import UnrealizedCast
+from passctl.ir.cloning import fingerprint
 from passctl.ir.dialect import CALL, FUNCTION, TERMINATOR
 from passctl.ir.nodes import Block, Op, Value
 from passctl.ir.symbols import function_type
 from passctl.ir.types import FunctionType, Type
 from passctl.rewrite.rules import Rule, RuleTable
+from passctl.rewrite.stencil import Shared, Stencil
 from passctl.rewrite.trace import current_trace
 
 _MOST_LISTED = 10
-_MOST_STEPS = 100
+_MOST_STEPS = MAX_NESTING + 100
+_SMALL_BODY = 32
 
 
 class Converter(Builder):
@@ -34,12 +38,23 @@ class Converter(Builder):
         return self.conversion.convert_type(type)
 
 
+class _Lowered(NamedTuple):
+    """What an op became, for the ops that are like it."""
+
+    stencil: Stencil
+    rules: tuple[str, ...]
+    keeps_types: bool
+
+
 class Conversion:
     """A lowering: a table of rules, which ops must go, and what types become.
 
     A rule is `(op, b: Converter)` and returns values of the old or the new types, or `None`.
     Illegal ops that it makes are converted in turn. Where old and new types meet, there is an
     `unrealized_conversion_cast`, unless `make_cast` is overridden.
+
+    With `reuse`, the rules run once for each signature, and like ops get a copy of the outcome.
+    A rule then sees a stand-in for its op, whose operands have only a type and a `literal`.
     """
 
     def __init__(
@@ -47,26 +62,31 @@ class Conversion:
         table: RuleTable,
         is_illegal: Callable[[Op], bool],
         convert_type: Callable[[Type], Type] | None = None,
+        *,
+        reuse: bool = False,
     ) -> None:
         self.table = table
         self.is_illegal = is_illegal
         self.convert_type = convert_type or (lambda type: type)
         self._changes_types = convert_type is not None
-        self._casts: dict[Value, Value] = {}
+        self._casts: dict[Op, None] = {}
         self._trace = current_trace()
+        # Whoever watches single rewrites must see each of them.
+        self._reuses = reuse and not (self._trace.permit or self._trace.applied)
+        self._lowered: dict[Hashable, _Lowered | None] = {}
+        self._shared: dict[Block | None, Shared] = defaultdict(dict)
 
     def run(self, root: Op, *, partial: bool = False) -> None:
         """Converts the ops inside `root`. Unless `partial`, those that are left are an error."""
         with bulk_work():
             left = self._convert_inside(root, 0)
-            for cast in reversed(self._casts):
-                if (op := cast.owner) and op.block is not None and not op.is_used():
-                    op.erase()
+            self._cancel_casts()
+        self._shared.clear()
         left = [op for op in left if op.block is not None]
         if left and not partial:
             raise _report(left, self.table.name)
 
-    # Types.
+    # What a subclass may override.
 
     def make_cast(self, value: Value, type: Type) -> Op:
         return UnrealizedCast([value], types=[type])
@@ -75,38 +95,72 @@ class Conversion:
         """Whether a legal op takes on the new types, where others keep the old behind casts."""
         return any(map(op.has_trait, (FUNCTION, CALL, TERMINATOR)))
 
+    def enters(self, op: Op) -> bool:
+        """Whether to convert what stands in the regions of an op that stays."""
+        return True
+
+    def fit(self, value: Value, op: Op, type: Type, b: Builder) -> Value:
+        """`value` as a result of `op`, whose `type` is neither its own nor converts to that."""
+        cast = op.sig.cls.dialect.make_cast(value, type)
+        return value if cast is None else b.emit(cast).results[0]
+
+    # Types.
+
     def cast(self, value: Value, type: Type, b: Builder) -> Value:
+        """`value` in its old or new `type`. Casts that undo each other are dropped."""
         if value.type is type:
             return value
-        source = self._casts.get(value)
-        if source is not None and source.type is type:
+        if (source := self._uncast(value)).type is type:
             return source
         cast = b.block.insert(self.make_cast(value, type), b.anchor)
         cast.origin = b.like.origin if b.like else None
-        self._casts[cast.results[0]] = value
+        self._casts[cast] = None
         return cast.results[0]
+
+    def _uncast(self, value: Value) -> Value:
+        owner = value.owner
+        return owner.operands[0] if owner is not None and owner in self._casts else value
+
+    def _cancel_casts(self) -> None:
+        """A cast that was made before its operand was converted may now follow its inverse."""
+        for cast in self._casts:
+            source = self._uncast(cast.operands[0])
+            if cast.block is not None and source.type is cast.types[0]:
+                cast.replace_with([source])
+        pending = list(self._casts)
+        while pending:
+            cast = pending.pop()
+            if cast.block is not None and not cast.is_used():
+                cast.erase()
+                if (earlier := cast.operands[0].owner) and earlier in self._casts:
+                    pending.append(earlier)
+        self._casts.clear()
 
     def convert_arguments(self, block: Block) -> None:
         """Gives a block's arguments the new types. Their users see the old ones, through casts."""
+        b = Builder(block, block.first)
         for argument in block.arguments:
-            self._retype(argument, Builder(block, block.first))
+            self._retype(argument, b)
 
     def _retype(self, value: Value, b: Builder) -> None:
-        old, users = value.type, list(value.users)
-        value.type = self.convert_type(old)
-        if value.type is not old:
-            restored = self.cast(value, old, b)
-            for user in users:
-                user.set_operands([restored if used is value else used for used in user.operands])
+        old, new = value.type, self.convert_type(value.type)
+        if new is not old:
+            # The users move by way of a stand-in, so that they never see the new type.
+            (stand_in,) = Block([old]).arguments
+            value.replace_uses(stand_in)
+            value.type = new
+            stand_in.replace_uses(self.cast(value, old, b))
 
     def _follow_types(self, op: Op) -> None:
         if op.has_trait(TERMINATOR) and op.parent and not self._takes_new_types(op.parent):
             return
         b = Builder.before(op)
         op.set_operands([self.cast(v, self.convert_type(v.type), b) for v in op.operands])
-        op.sig = op.sig.replace(result_types=tuple(map(self.convert_type, op.types)))
-        for result in op.results:
-            self._retype(result, Builder.after(op))
+        if (types := tuple(map(self.convert_type, op.types))) != op.types:
+            op.sig = op.sig.replace(result_types=types)
+            b = Builder.after(op)
+            for result in op.results:
+                self._retype(result, b)
         if op.has_trait(FUNCTION):
             sides = [tuple(map(self.convert_type, side)) for side in function_type(op).parameters]
             op.set_attribute("function_type", FunctionType(*sides))
@@ -132,36 +186,35 @@ class Conversion:
             if not self.is_illegal(op):
                 if self._changes_types and self.follows_types(op):
                     self._follow_types(op)
+            elif self._reuses and self._copy_outcome(op):
+                continue
             elif (created := self.convert_op(op)) is None:
                 left.append(op)
             elif step > _MOST_STEPS:
                 raise op.error(f"the rules of '{self.table.name}' never settle")
             else:
                 left += self._convert_all(created, step + 1)
-            if op.regions and op.block is not None:
+            if op.regions and op.block is not None and self.enters(op):
                 left += self._convert_inside(op, step)
         return left
 
     def convert_op(self, op: Op) -> list[Op] | None:
         """Replaces `op` by the first rule that applies, and gives the ops put in its place."""
-        b, block, previous = Converter.before(op), op.block, op.prev
+        block, before, after = op.block, op.prev, op.next
         assert block is not None
-        b.conversion = self
         for rule in self.table.rules(type(op)):
             if self._trace.permit and not self._trace.permit(rule, op):
                 continue
-            values = self._apply(rule, op, b)
-            created, cursor = [], previous.next if previous else block.first
-            while cursor is not op and cursor is not None:
-                created.append(cursor)
-                cursor = cursor.next
+            b = Converter.before(op)
+            b.conversion = self
+            values = _apply(rule, op, b)
             if values is not None:
                 self._trace.statistics[rule.name] += 1
                 if self._trace.applied:
                     self._trace.applied(rule, op)
                 self.replace(op, values)
-                return created
-            for unused in reversed(created):
+                return _between(block, before, after)
+            for unused in reversed(_between(block, before, op)):
                 unused.erase()
         return None
 
@@ -169,30 +222,115 @@ class Conversion:
         """Replaces `op` by values of the old or the new types."""
         if len(values) != len(op.results):
             raise op.error(f"cannot be replaced by {counted(len(values), 'value')}")
-        b = Builder.before(op)
-        op.replace_with([self.cast(v, old, b) for v, old in zip(values, op.types, strict=True)])
+        b, fitted = Builder.before(op), []
+        for value, old in zip(values, op.types, strict=True):
+            if value.type is not old and value.type is not self.convert_type(old):
+                value = self.fit(value, op, old, b)
+            fitted.append(self.cast(value, old, b))
+        op.replace_with(fitted)
 
-    def _apply(self, rule: Rule, op: Op, b: Converter) -> Sequence[Value] | None:
+    # Once for each signature.
+
+    def _copy_outcome(self, op: Op) -> bool:
+        """Replaces `op` as was done for others of its kind, if there is such a way."""
+        key: tuple[Hashable, ...] = (op.sig, *[value.literal for value in op.operands])
+        if op.regions:
+            if not _has_small_closed_regions(op):
+                return False
+            key += (fingerprint(op),)
+        if key not in self._lowered:
+            self._lowered[key] = self._try_on_stand_in(op)
+        if (lowered := self._lowered[key]) is None:
+            return False
+        for name in lowered.rules:
+            self._trace.statistics[name] += 1
+        shared = self._shared[op.block]
+        if lowered.keeps_types:
+            for old, new in zip(
+                op.results, lowered.stencil.stamp(op.operands, op, shared), strict=True
+            ):
+                old.replace_uses(new)
+            op.erase()
+        else:
+            b = Builder.before(op)
+            inputs = [self.cast(v, self.convert_type(v.type), b) for v in op.operands]
+            self.replace(op, lowered.stencil.stamp(inputs, op, shared))
+        return True
+
+    def _try_on_stand_in(self, op: Op) -> _Lowered | None:
+        """`None` leaves it to the rules to fail on the op itself, where errors have a position."""
+        outer = self._casts, self._trace
+        self._casts, self._trace = {}, replace(self._trace, statistics=Counter())
+        self._reuses = False
         try:
-            found: Any = rule.function(op, b)
-            if found is None:
-                return None
-            for item in [found] if isinstance(found, Value) else found:
-                if item.block is None and item.owner:
-                    b.emit(item.owner)
-        except UnknownRank:
+            return self._lower_stand_in(op)
+        except Error:
             return None
-        except Error as error:
-            raise (error if error.position else op.error(error.message)) from None
-        except Exception as error:
-            raise rule.crashed(op, error) from error
-        return (
-            found.results
-            if isinstance(found, Op)
-            else [found]
-            if isinstance(found, Value)
-            else found
-        )
+        finally:
+            (self._casts, self._trace), self._reuses = outer, True
+
+    def _lower_stand_in(self, op: Op) -> _Lowered | None:
+        block = Block(map(self.convert_type, op.sig.operand_types))
+        b = Builder(block, like=op)
+        inputs: list[Value] = list(block.arguments)
+        for position, value in enumerate(op.operands):
+            if isinstance(value, Op) and value.literal and value.type is inputs[position].type:
+                inputs[position] = block.insert(value.clone())
+        last_input = block.last
+        operands = [self.cast(v, t, b) for v, t in zip(inputs, op.sig.operand_types, strict=True)]
+        stand_in = op.clone()
+        stand_in.set_operands(operands)
+        block.insert(stand_in)
+        outputs = [self.cast(v, self.convert_type(v.type), b) for v in stand_in.results]
+        end = block.insert(UnrealizedCast(outputs, types=[]))
+        if self._convert_all([stand_in], 0):
+            return None
+        self._cancel_casts()
+        stencil = Stencil(inputs, _between(block, last_input, end), end.operands)
+        keeps_types = all(self.convert_type(t) is t for t in (*op.sig.operand_types, *op.types))
+        return _Lowered(stencil, tuple(self._trace.statistics.elements()), keeps_types)
+
+
+def _between(block: Block, before: Op | None, after: Op | None) -> list[Op]:
+    ops, op = [], before.next if before else block.first
+    while op is not after and op is not None:
+        ops.append(op)
+        op = op.next
+    return ops
+
+
+def _has_small_closed_regions(op: Op) -> bool:
+    """Whether the regions are a few plain ops that use nothing from outside."""
+    budget = _SMALL_BODY
+    for region in op.regions:
+        if len(region.blocks) != 1:
+            return False
+        for inner in region.block:
+            budget -= 1
+            if inner.regions or budget < 0:
+                return False
+            if any(value.block is not inner.block for value in inner.operands):
+                return False
+    return True
+
+
+def _apply(rule: Rule, op: Op, b: Converter) -> Sequence[Value] | None:
+    try:
+        found: Any = rule.function(op, b)
+        if found is None:
+            return None
+        for item in [found] if isinstance(found, Value) else found:
+            if item.block is None and item.owner:
+                b.emit(item.owner)
+    except UnknownRank:
+        return None
+    except Error as error:
+        raise (error if error.position else op.error(error.message)) from None
+    except Exception as error:
+        raise rule.crashed(op, error) from error
+    if isinstance(found, Value):
+        return found.results if isinstance(found, Op) else [found]
+    return list(found)
 
 
 def _report(left: list[Op], table: str) -> Error:
