@@ -1,1 +1,1 @@
-"""Rules."""
+"""Dynamic shapes in HLO programs."""

@@ -242,7 +242,7 @@ class Reduce(Op, dialect=dialect, name="reduce", results=VARIADIC, traits=[PURE,
     of: Value = operand(SHAPE)
     initial: Sequence[Value] = operands()
     body: Region = region()
-    syntax = "`(` $of `,` $initial `)` `:` type($of) custom<results> $body attr-dict"
+    syntax = "`(` $of (`,` $initial^)? `)` `:` type($of) custom<results> $body attr-dict"
 
     def shape(self, s: Shapes) -> Sequence[Type]:
         carried = self.sig.operand_types[1:]
