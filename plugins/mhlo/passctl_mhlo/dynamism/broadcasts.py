@@ -1,0 +1,1 @@
+"""CHLO broadcasts on dynamic shapes."""

@@ -1,0 +1,1 @@
+"""Simplifications that need symbolic extents."""
