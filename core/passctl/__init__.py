@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from passctl.ir.nodes import Argument, Block, Op, Region, Result, Value, create  # isort: skip
 
 from passctl.bulk import MAX_NESTING, bulk_work
+from passctl.checking.settings import Check, Mismatch
 from passctl.errors import Error, Position, UnknownRank, counted, suggestion
 from passctl.ir.affine import Affine, AffineBinary, AffineDim, AffineExpr, AffineMap, AffineSymbol
 from passctl.ir.attributes import (
@@ -142,9 +143,11 @@ from passctl.ir.types import (
 )
 from passctl.ir.verifier import verify
 from passctl.passes.base import Pass
-from passctl.pipeline.running import Observer, PassRun, Pipeline
+from passctl.pipeline.records import Observer, PassRun
+from passctl.pipeline.running import Pipeline
 from passctl.plugins.hooks import DialectEntry, hookimpl
-from passctl.plugins.registry import using_plugins
+from passctl.plugins.registry import op_class, using_plugins
+from passctl.report.graph import Graph, GraphEdge, GraphNode
 from passctl.rewrite.conversion import Conversion, Converter
 from passctl.rewrite.driver import Replacement, apply_rules
 from passctl.rewrite.rules import Rule, RuleTable, canonical, reference
@@ -158,12 +161,14 @@ if TYPE_CHECKING:
     from passctl.evaluation.arrays import Array, dtype_of, to_array, to_dense
     from passctl.evaluation.entry import checked_arguments, evaluate
     from passctl.evaluation.evaluator import ConcreteShapes, Evaluator, Jump
+    from passctl.evaluation.memory import compact, overwrites_first, reserve, returns_views
 else:
     # These need NumPy, which takes longer to import than a model takes to read.
     _LAZY = {
         "passctl.evaluation.arrays": ("Array", "dtype_of", "to_array", "to_dense"),
         "passctl.evaluation.entry": ("checked_arguments", "evaluate"),
         "passctl.evaluation.evaluator": ("ConcreteShapes", "Evaluator", "Jump"),
+        "passctl.evaluation.memory": ("compact", "overwrites_first", "reserve", "returns_views"),
     }
 
     def __getattr__(name):
@@ -232,6 +237,7 @@ __all__ = [
     "AttributeParser",
     "Block",
     "Builder",
+    "Check",
     "Codec",
     "ComplexType",
     "ConcreteShapes",
@@ -255,11 +261,15 @@ __all__ = [
     "FloatType",
     "Formula",
     "FunctionType",
+    "Graph",
+    "GraphEdge",
+    "GraphNode",
     "IndexType",
     "Inferred",
     "IntType",
     "Jump",
     "Location",
+    "Mismatch",
     "Module",
     "Name",
     "Numbers",
@@ -307,6 +317,7 @@ __all__ = [
     "check_shapes",
     "checked_arguments",
     "combine",
+    "compact",
     "compatible",
     "compatible_shapes",
     "counted",
@@ -339,15 +350,19 @@ __all__ = [
     "is_tensor",
     "load",
     "lookup",
+    "op_class",
     "operand",
     "operands",
+    "overwrites_first",
     "parse",
     "parse_type",
     "quoted",
     "reference",
     "region",
     "regions",
+    "reserve",
     "results_text",
+    "returns_views",
     "save",
     "set_types",
     "signature",

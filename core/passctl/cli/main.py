@@ -9,9 +9,10 @@ from typing import Annotated
 
 import typer
 
-from passctl.cli import opt, reference, run
+from passctl.cli import evaluate, opt, reference, run
 from passctl.cli.console import report_error
 from passctl.errors import Error
+from passctl.plugins.registry import using_plugins
 
 app = typer.Typer(
     add_completion=False,
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("opt", context_settings={"ignore_unknown_options": True})(opt.opt)
+app.command("eval")(evaluate.evaluate)
 app.command("list")(reference.list_names)
 app.command("show")(reference.show)
 
@@ -47,7 +49,8 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments[:1] == ["opt"]:  # `mlir-opt` takes long flags with one dash too.
         arguments = [re.sub(r"^-(?=[a-z][a-z-])", "--", argument) for argument in arguments]
     try:
-        app(arguments, prog_name="passctl")
+        with using_plugins():
+            app(arguments, prog_name="passctl")
     except Error as error:
         report_error(error)
         sys.exit(1)

@@ -16,7 +16,8 @@ from passctl.cli.console import note, report_error, table, write_output
 from passctl.errors import Error, Source
 from passctl.ir.builtin import Module
 from passctl.pipeline.reading import named_steps, read_options
-from passctl.pipeline.running import PassRun, Pipeline
+from passctl.pipeline.records import PassRun
+from passctl.pipeline.running import Pipeline
 from passctl.text.files import (
     decode_module,
     encode_text,
@@ -43,6 +44,13 @@ def opt(
     verify_diagnostics: Annotated[
         bool, Option("--verify-diagnostics", help="Hold errors to the expected-error comments.")
     ] = False,
+    plugin_files: switches.PluginFiles = None,
+    check: switches.CheckPasses = False,
+    check_inputs: switches.Inputs = None,
+    entry: switches.Entry = None,
+    seed: switches.Seed = None,
+    tolerance: switches.Tolerance = None,
+    reproducer: switches.Reproducer = None,
     allow_unregistered: switches.AllowUnregistered = False,
     generic: switches.Generic = False,
     locations: switches.DebugInfo = False,
@@ -52,7 +60,11 @@ def opt(
     remarks: switches.Remarks = False,
 ) -> None:
     """Run passes and pipelines, given as flags in order, on FILE or standard input."""
+    switches.use_files(plugin_files)
     file, pipeline = _read_arguments(arguments or [], pass_pipeline)
+    pipeline.check = switches.check_settings(
+        None, check, check_inputs, entry, seed, tolerance, reproducer
+    )
     diagnostics = switches.Diagnostics(print_after_all, statistics, remarks)
     runs: list[PassRun] = []
     seconds = {"read": 0.0}

@@ -15,7 +15,7 @@ from passctl.errors import Error, suggestion
 from passctl.ir.fields import REQUIRED, Field
 from passctl.ir.nodes import Op
 from passctl.pipeline.options import describe, option_types
-from passctl.pipeline.reading import read_file
+from passctl.pipeline.running import Pipeline
 from passctl.plugins.registry import registry
 from passctl.rewrite.rules import canonical
 
@@ -46,7 +46,10 @@ def _rows(kind: Kind) -> Iterator[tuple[str, str]]:
             if kind is Kind.passes:
                 yield name, _summary(plugins.pass_class(name))
             elif kind is Kind.pipelines:
-                yield name, read_file(plugins.pipeline_path(name)).settings.get("description", "")
+                yield (
+                    name,
+                    Pipeline.load(plugins.pipeline_path(name)).settings.get("description", ""),
+                )
             elif kind is Kind.dialects:
                 yield name, f"from the plugin {plugins.dialects.owner(name).plugin}"
             else:

@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-import glob
-from dataclasses import dataclass, field
 from pathlib import Path
-from time import perf_counter
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from passctl.cli import switches
-from passctl.cli.console import note, report_error, table, write_output
+from passctl.cli.console import note
 from passctl.errors import Error
-from passctl.ir.builtin import Module
-from passctl.pipeline.reading import PipelineFile, read_file
-from passctl.pipeline.running import Observer, PassRun, Pipeline
-from passctl.text.files import encode_text, load, save
+from passctl.pipeline.jobs import plan_jobs
+from passctl.text.files import write_atomically
 
 
 def run(
-    pipeline_path: Annotated[Path, Argument(metavar="PIPELINE.toml", show_default=False)],
+    pipeline: Annotated[Path, Argument(metavar="PIPELINE.toml", show_default=False)],
     inputs: Annotated[list[Path] | None, Argument(metavar="[INPUT]...", show_default=False)] = None,
     output: Annotated[
         Path | None, Option("-o", "--output", help="A file, a folder, or - for standard output.")
     ] = None,
+    report: Annotated[Path | None, Option(help="Write an HTML report to this file.")] = None,
+    jobs: Annotated[int, Option("-j", "--jobs", min=1, help="Inputs to work on at once.")] = 1,
     quiet: Annotated[bool, Option("-q", "--quiet", help="Leave out the summary.")] = False,
+    check: switches.CheckPasses = False,
+    check_inputs: switches.Inputs = None,
+    entry: switches.Entry = None,
+    seed: switches.Seed = None,
+    tolerance: switches.Tolerance = None,
+    reproducer: switches.Reproducer = None,
     allow_unregistered: switches.AllowUnregistered = False,
     generic: switches.Generic = False,
     locations: switches.DebugInfo = False,
@@ -35,84 +38,32 @@ def run(
     remarks: switches.Remarks = False,
 ) -> None:
     """Run a pipeline file. INPUT and -o override what the file says."""
-    file = read_file(pipeline_path)
-    allow_unregistered |= file.settings.get("allow-unregistered-dialect", False)
-    diagnostics = switches.Diagnostics(print_after_all, statistics, remarks)
-    failed = False
-    for source, target in _jobs(file, inputs or [], output):
-        try:
-            summary, start = _Summary(), perf_counter()
-            module = load(source, allow_unregistered)
-            summary.add("read", start)
-            located = locations or module.has_locations()
-            diagnostics.finish(Pipeline(file.steps).run(module, [diagnostics, summary]))
-            start = perf_counter()
-            if target is None:
-                write_output(encode_text(module.chunks(generic=generic, locations=located)))
-            else:
-                save(module, target, generic=generic, locations=located)
-            summary.add("write", start)
-            if timing or not quiet:
-                note(
-                    f"{source} -> {target or 'standard output'}\n{table(summary.rows, right=True)}"
-                )
-        except Error as error:
-            report_error(error)
-            failed = True
-    if failed:
-        raise Exit(1)
+    from passctl.cli.batch import Batch
 
-
-@dataclass
-class _Summary(Observer):
-    rows: list[tuple[str, ...]] = field(
-        default_factory=lambda: [("  step", "ops before", "after", "time")]
+    batch = Batch(
+        pipeline,
+        switches.Diagnostics(print_after_all, statistics, remarks),
+        allow_unregistered=allow_unregistered,
+        generic=generic,
+        locations=locations,
+        summary=timing or not quiet,
+        detailed=report is not None,
     )
-    ops: int | None = None
+    batch.check = switches.check_settings(
+        batch.pipeline.check, check, check_inputs, entry, seed, tolerance, reproducer
+    )
+    planned = plan_jobs(pipeline, batch.pipeline.settings, inputs or [], output)
+    files = [path.resolve() for job in planned for path in job if path]
+    if report and report.resolve() in (pipeline.resolve(), *files):
+        raise Error(f"the report would overwrite {report}")
+    if any(job.target and job.target.resolve() == pipeline.resolve() for job in planned):
+        raise Error(f"the output would overwrite {pipeline}")
+    records = batch.run(planned, jobs)
+    if report:
+        from passctl.report.page import render
 
-    def add(self, name: str, start: float) -> None:
-        self.rows.append((f"  {name}", "", "", switches.milliseconds(perf_counter() - start)))
-
-    def before(self, run: PassRun, module: Module) -> None:
-        if self.ops is None:
-            self.ops = len(module.walk())
-
-    def after(self, run: PassRun, module: Module) -> None:
-        before, self.ops = self.ops, len(module.walk())
-        time = switches.milliseconds(run.seconds)
-        self.rows.append((f"  {run.instance.name}", f"{before:,}", f"{self.ops:,}", time))
-
-
-def _jobs(
-    file: PipelineFile, inputs: list[Path], output: Path | None
-) -> list[tuple[Path, Path | None]]:
-    """Each input with its output; `None` is standard output."""
-    folder, listed = file.path.parent, file.settings.get("input", ())
-    patterns = [] if inputs else [listed] if isinstance(listed, str) else listed
-    inputs = list(dict.fromkeys(inputs + [p for each in patterns for p in _expand(folder, each)]))
-    if not inputs:
-        raise Error(f"{file.path} names no input; set 'input' in it, or give files after it")
-    if output is None and "output" in file.settings:
-        output = folder / file.settings["output"]
-    if output is None or str(output) == "-":
-        if len(inputs) > 1:
-            raise Error("several inputs need a folder to go to; set 'output', or give -o")
-        return [(inputs[0], None)]
-    is_glob = any(not (folder / pattern).exists() for pattern in patterns)
-    if len(inputs) == 1 and not is_glob and not output.is_dir():
-        return [(inputs[0], output)]
-    writers: dict[Path, Path] = {}
-    for source in inputs:
-        first = writers.setdefault(output / source.name, source)
-        if first != source:
-            raise Error(f"{first} and {source} would both be written to {output / source.name}")
-    return [(source, target) for target, source in writers.items()]
-
-
-def _expand(folder: Path, pattern: str) -> list[Path]:
-    if (folder / pattern).exists():
-        return [folder / pattern]
-    found = sorted(glob.glob(pattern, root_dir=folder, recursive=True))
-    if not found:
-        raise Error(f"no input matches {folder / pattern}")
-    return [folder / name for name in found]
+        write_atomically(report, [render(pipeline.name, records).encode(errors="replace")])
+    if failed := sum(bool(record.error) for record in records):
+        if len(records) > 1:
+            note(f"{failed} of {len(records)} inputs failed")
+        raise Exit(1)

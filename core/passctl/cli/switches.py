@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
+from passctl.checking.settings import Check
 from passctl.cli.console import note, table
+from passctl.errors import Error
 from passctl.ir.builtin import Module
-from passctl.pipeline.running import Observer, PassRun
+from passctl.pipeline.records import Observer, PassRun
 
 AllowUnregistered = Annotated[
     bool, Option("--allow-unregistered-dialect", help="Accept generic ops of unknown dialects.")
@@ -25,6 +28,37 @@ Statistics = Annotated[
     bool, Option("--mlir-pass-statistics", help="Report how often each rule fired.")
 ]
 Remarks = Annotated[bool, Option("--remarks", help="Let passes explain their decisions.")]
+PluginFiles = Annotated[
+    list[Path] | None, Option("--load-plugin", help="Run this Python file, and use it as a plugin.")
+]
+CheckPasses = Annotated[
+    bool, Option("--check", help="Execute the module after each pass, and compare the results.")
+]
+Inputs = Annotated[
+    list[Path] | None, Option("--input", help="Arguments to execute on: .npy or .npz files.")
+]
+Entry = Annotated[str | None, Option(help="The function that --check runs.")]
+Seed = Annotated[int | None, Option(min=0, help="For the inputs that --check generates.")]
+Tolerance = Annotated[float | None, Option(min=0, help="The relative error that --check allows.")]
+Reproducer = Annotated[Path | None, Option(help="Where --check puts a reproducer.")]
+
+
+def use_files(paths: list[Path] | None) -> None:
+    for path in paths or ():
+        from passctl.plugins.local import use_file
+
+        use_file(path)
+
+
+def check_settings(from_file: Check | None, wanted: bool, *options: object) -> Check | None:
+    """The file's settings, overridden by `options`, which are in the order of `Check`'s fields."""
+    pairs = zip(Check.__match_args__, options, strict=True)
+    given: dict[str, Any] = {name: value for name, value in pairs if value not in (None, [])}
+    if wanted or from_file:
+        return replace(from_file or Check(), **given)
+    if given:
+        raise Error(f"--{next(iter(given)).removesuffix('s')} goes with --check")
+    return None
 
 
 @dataclass

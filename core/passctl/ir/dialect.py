@@ -25,6 +25,10 @@ class Dialect:
         self.attributes: dict[str, type[Attribute]] = {}
         self.make_constant: MakeConstant = lambda value, type: None
         self.make_cast: MakeCast = lambda value, type: None
+        self.check_opaque: Callable[[Attribute], None] = lambda item: None
+        """Raises for a bad type or attribute that is kept as text, or a tensor that it encodes."""
+        self.check_annotations: Callable[[Op], None] = lambda op: None
+        """Raises if the dialect's attributes on a module or a function do not fit it."""
 
     def constants(self, make: MakeConstant) -> MakeConstant:
         """Decorates the function that makes a constant op for a folded result of this dialect."""

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import tomli
 
 from passctl.bulk import MAX_NESTING
+from passctl.checking.settings import Check
 from passctl.errors import Error, Source, suggestion
 from passctl.pipeline.options import OptionError, Text, make_pass, split_outside_brackets, typed
 from passctl.pipeline.steps import Nested, Repeat, Step
@@ -24,44 +24,68 @@ KEYS: dict[str, Any] = {
     "output": str,
     "plugins": tuple[str, ...],
     "allow-unregistered-dialect": bool,
-    "check": bool,
 }
-"""The keys of a pipeline file beside `passes`, and their types."""
+"""The keys of a pipeline file beside `passes` and `check`, and their types."""
+
+CHECK_KEYS: dict[str, Any] = {
+    "inputs": str | tuple[str, ...],
+    "entry": str,
+    "seed": int,
+    "tolerance": float,
+    "reproducer": str,
+}
 
 _ITEM = re.compile(r"([^(){}\s]+)\s*(?:\{(.*)\}|\((.*)\))?", re.DOTALL)
 _DEFAULT_REPEATS = 10
-_MOST_STEPS = 100_000
+_MOST_STEPS = 10_000
 
 
-@dataclass(frozen=True)
-class PipelineFile:
-    path: Path
-    settings: dict[str, Any]
-    steps: tuple[Step, ...]
-
-
-def read_file(path: Path, including: tuple[Path, ...] = ()) -> PipelineFile:
+def read_file(
+    path: Path, settings: dict[str, Any], including: tuple[Path, ...] = ()
+) -> tuple[Step, ...]:
+    """The file's steps. Its other keys go into `settings`."""
     if path.resolve() in including:
-        cycle = [*including[including.index(path.resolve()) :], path]
-        raise OptionError(
-            f"pipelines include each other: {' -> '.join(p.name for p in cycle)}", path.stem
-        )
-    source = Source(str(path), read_bytes(path).decode("utf-8-sig", "replace"))
+        cycle = [p.name for p in (*including[including.index(path.resolve()) :], path)]
+        raise OptionError(f"pipelines include each other: {' -> '.join(cycle)}", path.stem)
+    source = Source(str(path), read_bytes(path).decode("utf-8-sig", "surrogateescape"))
+    if stray := re.search("[\0\udc80-\udcff]", source.text):
+        raise Error("a pipeline file must be UTF-8 text", source.position(stray.start()))
     try:
         table = tomli.loads(source.text)
     except tomli.TOMLDecodeError as error:
-        raise Error(error.msg[0].lower() + error.msg[1:], source.position(error.pos)) from None
-    except RecursionError:
-        raise Error("the file nests too deeply", source.position(0)) from None
+        position = Source(source.name, error.doc).position(error.pos)
+        raise Error(error.msg[0].lower() + error.msg[1:], position) from None
+    except (RecursionError, ValueError):
+        raise Error("a value is too large or nests too deeply", source.position(0)) from None
     with _pointing_into(source):
-        _check_keys(table, [*KEYS, "passes"], "a pipeline file")
-        settings = {key: typed(table[key], kind, key) for key, kind in KEYS.items() if key in table}
+        _check_keys(table, [*KEYS, "passes", "check"], "a pipeline file")
+        settings |= _typed_keys(table, KEYS)
+        if isinstance(check := table.get("check", False), dict):
+            _check_keys(check, [*CHECK_KEYS], "'check'")
+            settings["check"] = _check(_typed_keys(check, CHECK_KEYS), path.parent)
+        elif typed(check, bool, "check"):
+            settings["check"] = Check()
         for name in settings.get("plugins", ()):
-            _require_plugin(name)
+            _require_plugin(name, path.parent)
         if "passes" not in table:
             raise OptionError("the file has no 'passes'")
-        steps = _steps(table["passes"], "passes", path.parent, (*including, path.resolve()))
-    return PipelineFile(path, settings, steps)
+        return _steps(table["passes"], "passes", path.parent, (*including, path.resolve()))
+
+
+def _typed_keys(table: dict[str, Any], kinds: dict[str, Any]) -> dict[str, Any]:
+    return {key: typed(table[key], kind, key) for key, kind in kinds.items() if key in table}
+
+
+def _check(given: dict[str, Any], folder: Path) -> Check:
+    for key in ("seed", "tolerance"):
+        if not given.get(key, 0) >= 0:
+            raise OptionError(f"'{key}' cannot be negative", key)
+    inputs = given.pop("inputs", ())
+    if "reproducer" in given:
+        given["reproducer"] = folder / given["reproducer"]
+    return Check(
+        [folder / name for name in ([inputs] if isinstance(inputs, str) else inputs)], **given
+    )
 
 
 @contextmanager
@@ -86,9 +110,13 @@ def _check_keys(table: dict[str, Any], known: list[str], where: str) -> None:
             raise OptionError(f"{where} has no key '{key}'{hint}", key)
 
 
-def _require_plugin(name: str) -> None:
+def _require_plugin(name: str, folder: Path) -> None:
     plugins = registry()
-    if name not in plugins.plugins:
+    if name.endswith(".py"):
+        from passctl.plugins.local import use_file
+
+        use_file(folder / name)
+    elif name not in plugins.plugins:
         hint = suggestion(name, plugins.plugins) + plugins.broken_hint()
         raise OptionError(f"the plugin '{name}' is not installed{hint}", name)
 
@@ -134,7 +162,7 @@ def named_steps(
     path = plugins.pipeline_path(name) if name in plugins.pipelines else folder / name
     if not path.is_file():
         raise OptionError(f"there is no pipeline file {path}", name)
-    return read_file(path, including).steps
+    return read_file(path, {}, including)
 
 
 def read_text(text: str, depth: int = 0) -> tuple[Step, ...]:

@@ -1,69 +1,21 @@
-"""Runs pipelines, verifying the module after each pass."""
+"""Pipelines, and running them."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from time import perf_counter
+from typing import Any
 
 from passctl.bulk import bulk_work
-from passctl.errors import Error
+from passctl.checking.settings import Check
 from passctl.ir.builtin import Module
 from passctl.ir.cloning import fingerprint
-from passctl.ir.nodes import Op
-from passctl.ir.verifier import verify
-from passctl.passes.base import Pass
 from passctl.pipeline.reading import read_file, read_text
+from passctl.pipeline.records import Observer, PassRun
 from passctl.pipeline.steps import Nested, Repeat, Step
-from passctl.rewrite.trace import Trace
-
-
-@dataclass
-class PassRun:
-    """One run of one pass."""
-
-    instance: Pass
-    anchors: tuple[str, ...] = ()
-    trace: Trace = field(default_factory=Trace)
-    seconds: float = 0.0
-
-    def apply(self, module: Module, *, was_verified: bool = False) -> None:
-        start, name = perf_counter(), self.instance.name
-        roots: list[Op] = [module]
-        for anchor in self.anchors if self.instance.nestable else ():
-            held = [op for root in roots for r in root.regions for b in r.blocks for op in b]
-            roots = [op for op in held if anchor in (op.name, "any")]
-        with self.trace.active(), bulk_work():
-            try:
-                for root in roots:
-                    self.instance.run(root)  # type: ignore[arg-type]
-            except Error:
-                raise
-            except Exception as error:
-                cause = f"{type(error).__name__}: {error}"
-                raise Error(
-                    f"the pass '{name}' ({type(self.instance).__module__}) raised {cause}"
-                ) from error
-            try:
-                if not (was_verified and self.trace.changed is False):
-                    verify(module)
-            except Error as error:
-                raise Error(
-                    f"{error.message}\nnote: the pass '{name}' left it so", error.position
-                ) from None
-        self.seconds = perf_counter() - start
-
-
-class Observer:
-    """Watches a pipeline run. It may raise an `Error` to stop it."""
-
-    def before(self, run: PassRun, module: Module) -> None:
-        pass
-
-    def after(self, run: PassRun, module: Module) -> None:
-        pass
+from passctl.plugins.registry import Registry, registry, using_registry
 
 
 class Pipeline:
@@ -71,44 +23,84 @@ class Pipeline:
 
     def __init__(self, steps: Iterable[Step]) -> None:
         self.steps = tuple(steps)
+        self.settings: dict[str, Any] = {}
+        """The other keys of the pipeline's file."""
+        self.check: Check | None = None
+        self._registry: Registry | None = None
 
     @classmethod
     def parse(cls, text: str) -> Pipeline:
         """From `mlir-opt`'s notation: `inline,name{option=value},func.func(cse)`."""
-        return cls(read_text(text))
+        return cls.reading(lambda: read_text(text))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Pipeline:
-        """From a TOML file."""
-        return cls(read_file(Path(path)).steps)
+        """From a TOML file. This runs the Python files that it names as plugins."""
+        settings: dict[str, Any] = {}
+        pipeline = cls.reading(lambda: read_file(Path(path), settings))
+        pipeline.settings, pipeline.check = settings, settings.get("check")
+        return pipeline
 
-    def run(self, module: Module, observers: Sequence[Observer] = ()) -> list[PassRun]:
-        """Changes the module in place."""
-        runs: list[PassRun] = []
+    @classmethod
+    def reading(cls, read: Callable[[], Iterable[Step]]) -> Pipeline:
+        """From the steps that `read` gives. Plugin files that it loads serve no other."""
+        with using_registry(registry()) as outer:
+            pipeline = cls(read())
+            pipeline._registry = None if registry() is outer else registry()
+        return pipeline
 
-        def run_steps(steps: tuple[Step, ...], anchors: tuple[str, ...]) -> None:
-            for step in steps:
-                if isinstance(step, Nested):
-                    run_steps(step.steps, (*anchors, step.anchor))
-                elif isinstance(step, Repeat):
-                    repeat(step, anchors)
-                else:
-                    runs.append(run := PassRun(step, anchors))
-                    for observer in observers:
-                        observer.before(run, module)
-                    run.apply(module, was_verified=len(runs) > 1)
-                    for observer in observers:
-                        observer.after(run, module)
+    def plugins(self) -> AbstractContextManager[Registry]:
+        """Puts the pipeline's plugin files in use, to read modules that have their dialects."""
+        return using_registry(self._registry or registry())
 
-        def repeat(step: Repeat, anchors: tuple[str, ...]) -> None:
-            state = None
-            for _ in range(step.limit):
-                start = len(runs)
-                run_steps(step.steps, anchors)
-                said = {run.trace.changed for run in runs[start:]}
-                if said <= {False} or (None in said and state == (state := fingerprint(module))):
-                    return
+    def run(
+        self,
+        module: Module,
+        observers: Sequence[Observer] = (),
+        *,
+        check: Check | bool | None = None,
+    ) -> list[PassRun]:
+        """Changes the module in place. `check` overrides what the pipeline's file says."""
+        check = self.check if check is None else check
+        with self.plugins(), bulk_work():
+            if check:
+                from passctl.checking.checker import Checker
 
-        with bulk_work():
-            run_steps(self.steps, ())
-        return runs
+                settings = (self.check or Check()) if check is True else check
+                observers = [*observers, Checker(settings, module)]
+            runner = _Runner(module, observers)
+            runner.run(self.steps, ())
+        return runner.runs
+
+
+class _Runner:
+    def __init__(self, module: Module, observers: Sequence[Observer]) -> None:
+        self._module = module
+        self._observers = observers
+        self.runs: list[PassRun] = []
+
+    def run(self, steps: tuple[Step, ...], anchors: tuple[str, ...]) -> None:
+        for step in steps:
+            if isinstance(step, Nested):
+                self.run(step.steps, (*anchors, step.anchor))
+            elif isinstance(step, Repeat):
+                self._repeat(step, anchors)
+            else:
+                self._apply(PassRun(step, anchors))
+
+    def _apply(self, run: PassRun) -> None:
+        for observer in self._observers:
+            observer.before(run, self._module)
+        run.apply(self._module, was_verified=bool(self.runs))
+        self.runs.append(run)
+        for observer in self._observers:
+            observer.after(run, self._module)
+
+    def _repeat(self, step: Repeat, anchors: tuple[str, ...]) -> None:
+        state = None
+        for _ in range(step.limit):
+            start = len(self.runs)
+            self.run(step.steps, anchors)
+            said = {run.trace.changed for run in self.runs[start:]}
+            if said <= {False} or (None in said and state == (state := fingerprint(self._module))):
+                return

@@ -9,6 +9,11 @@ import pluggy
 
 if TYPE_CHECKING:
     from passctl.ir.builtin import Module
+    from passctl.pipeline.records import PassRun
+    from passctl.report.graph import Graph
+
+API_VERSION = 1
+"""A plugin states the version that it is written for as `PASSCTL_API`, beside its hooks."""
 
 hookspec = pluggy.HookspecMarker("passctl")
 hookimpl = pluggy.HookimplMarker("passctl")
@@ -59,3 +64,8 @@ def passctl_decode(data: bytes, name: str) -> str | None:
 @hookspec(firstresult=True)
 def passctl_encode(module: Module, suffix: str) -> bytes | None:
     """The module in the binary format that the plugin has for a file suffix; otherwise `None`."""
+
+
+@hookspec
+def passctl_graph(run: PassRun, module: Module) -> Graph | None:
+    """A graph for the HTML report, of the module as this pass has left it."""

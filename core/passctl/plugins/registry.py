@@ -16,7 +16,6 @@ import pluggy
 from passctl.errors import Error, suggestion
 from passctl.ir.builtin import Module, Unregistered
 from passctl.ir.dialect import Dialect
-from passctl.ir.interning import Attribute
 from passctl.ir.nodes import Op
 from passctl.plugins import core, hooks
 
@@ -91,6 +90,11 @@ class Registry:
         # A manager of its own shows a fault before the others can be affected.
         trial = pluggy.PluginManager(GROUP)
         trial.add_hookspecs(hooks)
+        version = getattr(plugin, "PASSCTL_API", hooks.API_VERSION)
+        if version != hooks.API_VERSION:
+            raise Error(
+                f"it is written for hook API {version}, but this is API {hooks.API_VERSION}"
+            )
         trial.register(plugin, name)
         try:
             trial.check_pending()
@@ -167,9 +171,8 @@ class Registry:
             f"unknown op '{name}': no plugin has the dialect '{prefix}'{hint}{self.broken_hint()}"
         )
 
-    def attribute_class(self, mnemonic: str) -> type[Attribute] | None:
-        dialect = self.dialect(mnemonic[1:].partition(".")[0])
-        return dialect.attributes.get(mnemonic) if dialect else None
+    def loaded_dialects(self) -> set[Dialect]:
+        return set(self._loaded.values())
 
     def pass_class(self, name: str) -> type[Pass]:
         return self.load(self.passes.owner(name), type)
@@ -202,17 +205,34 @@ def registry() -> Registry:
     return _chosen.get() or _installed()
 
 
+def op_class(name: str) -> type[Op]:
+    """The class of an op, such as `"stablehlo.add"`."""
+    return registry().op_class(name)
+
+
 @contextmanager
-def using_plugins(**plugins: object) -> Iterator[Registry]:
-    """Adds plugins, by name, to those in use for the length of a `with` block."""
-    outer, extended = registry(), Registry()
-    extended.broken = dict(outer.broken)
-    for name, source in outer.plugins.items():
-        extended.add(name, outer.manager.get_plugin(name), source)
-    for name, plugin in plugins.items():
-        extended.add(name, plugin)
-    token = _chosen.set(extended)
+def using_registry(chosen: Registry) -> Iterator[Registry]:
+    """Puts a registry in use for a `with` block, which also ends what `extend_registry` adds."""
+    token = _chosen.set(chosen)
     try:
-        yield extended
+        yield chosen
     finally:
         _chosen.reset(token)
+
+
+def extend_registry(name: str, plugin: object, source: str = "") -> None:
+    outer, extended = registry(), Registry()
+    extended.broken = dict(outer.broken)
+    for other, origin in outer.plugins.items():
+        extended.add(other, outer.manager.get_plugin(other), origin)
+    extended.add(name, plugin, source)
+    _chosen.set(extended)
+
+
+@contextmanager
+def using_plugins(**plugins: object) -> Iterator[Registry]:
+    """Adds objects with hooks, by name, to the plugins in use for the length of a `with` block."""
+    with using_registry(registry()):
+        for name, plugin in plugins.items():
+            extend_registry(name, plugin)
+        yield registry()

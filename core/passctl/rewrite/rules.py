@@ -7,7 +7,7 @@ import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from passctl.errors import Error
 from passctl.ir.nodes import Op
@@ -36,8 +36,11 @@ class RuleTable:
     A rule for a base class or a union applies to every op class below it.
     """
 
+    all: ClassVar[list[RuleTable]] = []
+
     def __init__(self, name: str) -> None:
         self.name = name
+        self.all.append(self)
         self._defined: list[tuple[str, tuple[type[Op], ...], Callable[..., Any]]] = []
 
     def __call__(self, function: F) -> F:
@@ -57,6 +60,11 @@ class RuleTable:
             return function
 
         return file
+
+    def dialects_in(self, module: str) -> set[str]:
+        """The dialects whose ops the rules of a module, or of the modules below it, match."""
+        inside = [kinds for home, kinds, _ in self._defined if f"{home}.".startswith(f"{module}.")]
+        return {cls.dialect.name for kinds in inside for cls in kinds if hasattr(cls, "dialect")}
 
     def rules(self, cls: type[Op]) -> tuple[Rule, ...]:
         """The rules for an op class, by plugin and then as they were defined."""

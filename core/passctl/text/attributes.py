@@ -10,6 +10,7 @@ from passctl.errors import Error, Source
 from passctl.ir import types as t
 from passctl.ir.attributes import UNIT, ArrayAttr, OpaqueAttr, StringAttr, SymbolRef, dictionary
 from passctl.ir.dense import Dense, DenseArray, DenseResource
+from passctl.ir.dialect import Dialect
 from passctl.ir.floats import FORMATS
 from passctl.ir.interning import Attribute
 from passctl.ir.numbers import item_size
@@ -24,6 +25,7 @@ ALIAS = re.compile(r"[#!][A-Za-z_$][\w$.-]*", re.ASCII)
 _ALIAS_IN_BODY = re.compile(rf"{STRING_LITERAL}|{ALIAS.pattern}(?!<)", re.ASCII)
 _PLAIN_TYPE = re.compile(r"tensor<((?:(?:[0-9]{1,18}|\?)x)*+)(\w+)>|[a-z]\w*+(?!\s*<)", re.ASCII)
 _ASSIGNMENT = re.compile(rf"({WORD.pattern}) =", re.ASCII)
+_PREFIX = re.compile(r"#(\w+)")
 _INTEGER_TYPE = re.compile(r"(i|si|ui)([1-9][0-9]{0,3})")
 _EXTENTS = re.compile(r"(?:\s*(?:[0-9]{1,18}|\?)\s*x)*")
 _UNRANKED = re.compile(r"\*\s*x")
@@ -43,8 +45,7 @@ class AttributeParser(Scanner):
         self.blobs: dict[str, tuple[bytes, int]] = {}
         self._plain_types: dict[str, Type] = {}
 
-    def attribute_class(self, mnemonic: str) -> type[Attribute] | None:
-        """The class that a plugin has for `#dialect.name` or `!dialect.name`."""
+    def installed_dialect(self, prefix: str) -> Dialect | None:
         return None
 
     def located(self, pos: int, action: Callable[..., T], *arguments: Any) -> T:
@@ -131,7 +132,11 @@ class AttributeParser(Scanner):
         self.expect(">")
         if unranked:
             return t.UnrankedType(element)
-        return t.TensorType(_shape(extents), element, encoding)
+        tensor = t.TensorType(_shape(extents), element, encoding)
+        prefix = isinstance(encoding, OpaqueAttr) and _PREFIX.match(encoding.source)
+        if prefix and (dialect := self.installed_dialect(prefix[1])):
+            self.located(start, dialect.check_opaque, tensor)
+        return tensor
 
     # Attributes.
 
@@ -262,10 +267,14 @@ class AttributeParser(Scanner):
             if name not in self.aliases:
                 raise self.error(f"the alias {name} is not defined", start)
             return self.aliases[name]
-        if cls := self.located(start, self.attribute_class, name):
-            return self.located(start, cls.parse, self)
+        dialect = self.located(start, self.installed_dialect, name[1:].partition(".")[0])
+        if dialect and name in dialect.attributes:
+            return self.located(start, dialect.attributes[name].parse, self)
         source = name + (self._opaque_body() if has_body else "")
-        return t.OpaqueType(source) if name[0] == "!" else OpaqueAttr(source)
+        opaque = t.OpaqueType(source) if name[0] == "!" else OpaqueAttr(source)
+        if dialect:
+            self.located(start, dialect.check_opaque, opaque)
+        return opaque
 
     def _opaque_body(self) -> str:
         """Text in brackets. Aliases are written out, since their definitions are not kept."""

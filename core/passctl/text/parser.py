@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,9 +9,8 @@ from typing import TYPE_CHECKING
 from passctl.errors import Source, counted
 from passctl.ir.attributes import dictionary
 from passctl.ir.builtin import PROPERTIES, Module, Unregistered
-from passctl.ir.dialect import GRAPH, ISOLATED
+from passctl.ir.dialect import FUNCTION, GRAPH, ISOLATED, SYMBOL_TABLE, Dialect
 from passctl.ir.fields import Field
-from passctl.ir.interning import Attribute
 from passctl.ir.locations import Origin
 from passctl.ir.nodes import Block, Op, Region, Value, create
 from passctl.ir.shapes import Shapes, infer_types
@@ -46,11 +44,13 @@ class Parser(AttributeParser):
         self.locations = LocationReader(self)
         self._registry = registry
         self._allow_unregistered = allow_unregistered
-        self._repeats = Repeats(self) if cache else None
+        self.has_locations = " loc(" in source.text
+        self._cache = cache
+        self._repeats: dict[Dialect | None, Repeats] = {}
         self._owners: list[type[Op]] = []
 
-    def attribute_class(self, mnemonic: str) -> builtins.type[Attribute] | None:
-        return self._registry.attribute_class(mnemonic)
+    def installed_dialect(self, prefix: str) -> Dialect | None:
+        return self._registry.dialect(prefix)
 
     def module(self) -> Module:
         """The whole file, wrapped in a module unless it is one."""
@@ -65,6 +65,7 @@ class Parser(AttributeParser):
                 elif not self.locations.plain_definitions():
                     self._alias()
         self.locations.finish()
+        self._repeats.clear()
         if isinstance(block.first, Module) and block.first is block.last:
             module = block.first
             module.detach()
@@ -149,11 +150,19 @@ class Parser(AttributeParser):
             name.alias, argument.origin = argument, name.origin
         for name in arguments:
             self.scope.define(name, [name.alias] if name.alias else [])
+        # A name without a prefix may mean another op elsewhere, so each dialect has its own cache.
+        dialect = self._default_dialect()
+        repeats = self._repeats.get(dialect) or self._repeats.setdefault(dialect, Repeats(self))
         while self.text[self.pos : self.pos + 1] not in "}^":
-            if self._repeats is None or self.text[self.pos] != "%" or self.scope.awaited:
-                self.operation(block)
+            if self._cache and self.text[self.pos] == "%" and not self.scope.awaited:
+                repeats.read(block)
             else:
-                self._repeats.read(block)
+                self.operation(block)
+
+    def _default_dialect(self) -> Dialect | None:
+        """Directly inside a function or a symbol table, the ops of its dialect need no prefix."""
+        owner = self._owners[-1] if self._owners else Module
+        return owner.dialect if FUNCTION in owner.traits or SYMBOL_TABLE in owner.traits else None
 
     def operation(self, block: Block) -> tuple[Op, list[Name], int]:
         """Appends the next op. Also gives its operands' names, and where its location starts."""
@@ -193,7 +202,13 @@ class Parser(AttributeParser):
         return name, max(self.integer(), 0) if self.accept(":") else 1
 
     def _custom(self) -> Draft:
-        name = self._registry.full_name(self.take(WORD, "an op"))
+        name = self.take(WORD, "an op")
+        if "." not in name:
+            dialect = self._default_dialect()
+            is_own = dialect and f"{dialect.name}.{name}" in dialect.ops
+            name = (
+                f"{dialect.name}.{name}" if dialect and is_own else self._registry.full_name(name)
+            )
         cls = self._registry.op_class(name, allow_unregistered=False)
         draft = Draft(cls, name)
         self._owners.append(cls)

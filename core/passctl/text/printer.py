@@ -238,3 +238,20 @@ def _is_short(region: Region) -> bool:
     if len(region.blocks) != 1 or (first := region.block.first) is None:
         return False
     return not first.regions and (first.next is None or first.next.next is None)
+
+
+class SteadyPrinter(Printer):
+    """Prints a module again and again, each value under the name that it had the first time."""
+
+    def __init__(self) -> None:
+        super().__init__(generic=False, locations=False, cache=True)
+        self._names[Value()] = ""  # With a name taken, no function starts its numbering anew.
+
+    def lines(self, module: Module, longest: int) -> list[str]:
+        self._out = []
+        self._op(module, "", "")
+        lines = "".join(self._out).split("\n")[:-1]
+        return [line if len(line) <= longest else f"{line[:longest]}..." for line in lines]
+
+    def _result_names(self, op: Op) -> str:
+        return f"{self.names(op.results)} = " if op.results else ""

@@ -40,11 +40,10 @@ class Repeats:
         self._known: dict[object, Signature] = {}
         self._bodies: dict[object, tuple[Template, ...]] = {}
         self._locations: dict[str, Location] = {}
-        self._located = _LOC in p.text
 
     def read(self, block: Block) -> None:
         """Appends the ops that the cache knows, and then one through the general parser."""
-        p, known, located = self._p, self._known, self._located
+        p, known, located = self._p, self._known, self._p.has_locations
         values, last = p.scope.values, block.last
         key: Any
         operands: tuple[Value, ...]

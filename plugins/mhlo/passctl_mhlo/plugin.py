@@ -49,6 +49,7 @@ def passctl_rules() -> dict[str, dict[str, str | list[str]]]:
         "decompose": dict.fromkeys(
             hlo_and_chlo, ["passctl_mhlo.decompose", "passctl_mhlo.dynamism"]
         ),
+        "extents": dict.fromkeys(hlo_and_chlo, "passctl_mhlo.dynamism"),
         "fast-math": {"stablehlo": "passctl_mhlo.fast_math"},
         "fusion": dict.fromkeys((*hlo_and_chlo, "check", "sdy"), "passctl_mhlo.fusion"),
         "reference": dict.fromkeys((*hlo_and_chlo, "check", "sdy"), "passctl_mhlo.evaluate"),

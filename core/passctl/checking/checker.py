@@ -1,0 +1,70 @@
+"""The observer that holds each pass to the results of the module before it."""
+
+from __future__ import annotations
+
+from passctl.checking.baseline import Baseline
+from passctl.checking.bisection import find_culprit
+from passctl.checking.comparison import Difference
+from passctl.checking.inputs import read_arrays
+from passctl.checking.reproducer import reduced, write_reproducer
+from passctl.checking.settings import Check, Mismatch
+from passctl.errors import Error, counted
+from passctl.ir.builtin import Module
+from passctl.ir.cloning import fingerprint
+from passctl.ir.dialect import FUNCTION
+from passctl.ir.symbols import is_private, symbols
+from passctl.ir.types import Type
+from passctl.pipeline.records import Observer, PassRun
+
+
+class Checker(Observer):
+    def __init__(self, check: Check, module: Module) -> None:
+        self._check = check
+        self._before = module.clone()
+        self._given = read_arrays(check.inputs) if len(check.inputs) else None
+        self._baselines = [self._baseline(entry) for entry in self._entries()]
+
+    def _entries(self) -> list[str]:
+        functions = {n: op for n, op in symbols(self._before).items() if op.has_trait(FUNCTION)}
+        if self._check.entry or "main" in functions:
+            return [self._check.entry or "main"]
+        public = [n for n, op in functions.items() if not is_private(op) and op.regions[0].blocks]
+        if not public:
+            raise Error("nothing was checked: the module has no public function to run")
+        return public
+
+    def _baseline(self, entry: str, types: list[Type] | None = None) -> Baseline:
+        try:
+            baseline = Baseline(self._before, entry, self._check, self._given, types)
+        except Error as error:
+            message = f"nothing was checked, since @{entry} does not run: {error.message}"
+            raise Error(message, error.position) from error.__cause__
+        if baseline.is_all_nan():
+            raise Error(f"nothing was checked: every result of @{entry} is NaN; give other inputs")
+        return baseline
+
+    def after(self, run: PassRun, module: Module) -> None:
+        if run.trace.changed is False or fingerprint(module) == fingerprint(self._before):
+            return
+        for position, baseline in enumerate(self._baselines):
+            if not baseline.suits(module):  # The pass has fixed extents that were open.
+                baseline = self._baseline(baseline.entry, baseline.input_types(module))
+                self._baselines[position] = baseline
+            if difference := baseline.difference(module):
+                raise self._mismatch(run, baseline, difference)
+        self._before = module.clone()
+
+    def _mismatch(self, run: PassRun, baseline: Baseline, difference: Difference) -> Mismatch:
+        lines = [f"the pass '{run.instance.name}' changed the results of @{baseline.entry}"]
+        culprit = find_culprit(run, self._before, baseline)
+        case = culprit and reduced(run, culprit, baseline, self._check)
+        if culprit:
+            made_at = culprit.op.location and culprit.op.location.file_and_line()
+            where = f", from {made_at}" if made_at else ""
+            lines.append(f"the {culprit.rule} did it, on '{culprit.op.name}'{where}")
+        case = case or Baseline(self._before, baseline.entry, self._check, baseline.inputs)
+        path = write_reproducer(run, case, self._check)
+        size = counted(len(case.module.walk()), "op")
+        lines += [difference.description, f"to reproduce it on {size}: passctl run {path}"]
+        position, rule = (culprit.op.position, culprit.rule.name) if culprit else (None, None)
+        return Mismatch("\n  ".join(lines), position, rule, path)

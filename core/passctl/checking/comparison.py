@@ -1,0 +1,95 @@
+"""Whether two lists of results agree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from passctl.checking.inputs import is_inexact
+from passctl.evaluation.arrays import Array
+from passctl.ir.nodes import Op
+from passctl.ir.types import ComplexType, FloatType
+
+_NOISE_MARGIN = 16
+
+
+class Difference(NamedTuple):
+    error: float
+    description: str
+
+
+def default_tolerance(module: Op) -> float:
+    """Lets the last third of the bits differ, in the narrowest float type that is computed in."""
+    elements = {type.element for op in module.walk() for type in op.types}
+    parts = [element.part if isinstance(element, ComplexType) else element for element in elements]
+    bits = [part.format.mantissa for part in parts if isinstance(part, FloatType)]
+    return float(2 ** (-2 / 3 * min(bits, default=52)))
+
+
+def compare(
+    found: Sequence[Any], expected: Sequence[Any], tolerance: float, noisy: Sequence[Any] = ()
+) -> Difference | None:
+    """The largest difference that is not allowed. `noisy` shows what rounding alone can do."""
+    if len(found) != len(expected):
+        return Difference(np.inf, f"there are {len(found)} results, but were {len(expected)}")
+    differences = [
+        _compare(i, np.asarray(found[i]), np.asarray(want), tolerance, noisy[i] if noisy else want)
+        for i, want in enumerate(expected)
+    ]
+    return max(filter(None, differences), default=None)
+
+
+def _compare(i: int, got: Array, want: Array, tolerance: float, noisy: Array) -> Difference | None:
+    if (got.dtype, got.shape) != (want.dtype, want.shape):
+        kinds = [f"{array.dtype}{list(array.shape)}" for array in (got, want)]
+        return Difference(np.inf, f"result {i} is {kinds[0]}, but was {kinds[1]}")
+    with np.errstate(all="ignore"):
+        wrong = (got != want) & ((got == got) | (want == want))
+        if not wrong.any():
+            return None
+        errors = np.where(wrong, _distance(got, want), 0)
+        if is_inexact(want):
+            wrong &= ~(errors <= _allowance(want, tolerance, np.asarray(noisy)))
+    if not wrong.any():
+        return None
+    at = np.unravel_index(np.argmax(np.where(wrong, errors, -1)), want.shape)
+    return Difference(
+        float(errors[at]),
+        f"the largest error is {errors[at]:.3g}: result {i}{[*map(int, at)] or ''} is {got[at]!s},"
+        f" but was {want[at]!s} ({np.count_nonzero(wrong):,} of {want.size:,} elements differ)",
+    )
+
+
+def _widened(array: Array) -> Array:
+    return array.astype(complex if array.dtype.kind == "c" else float)
+
+
+def _distance(a: Array, b: Array) -> Array:
+    distance: Array = np.abs(_widened(a) - _widened(b))
+    return np.where(np.isnan(distance), np.inf, distance)
+
+
+def _allowance(want: Array, tolerance: float, noisy: Array) -> Array:
+    finite = np.isfinite(want)
+    magnitude = np.where(finite, np.abs(_widened(want)), 0)
+    # Cancellation makes errors follow the typical element. The largest may be a mask.
+    typical = np.median(magnitude[magnitude > 0]) if magnitude.any() else 0
+    noise = _distance(noisy, want) if noisy.shape == want.shape else np.zeros(())
+    allowance: Array = tolerance * (magnitude + typical)
+    return allowance + _NOISE_MARGIN * float(noise[np.isfinite(noise)].max(initial=0))
+
+
+def jittered(arrays: Sequence[Any], seed: int) -> list[Any]:
+    """The arrays with each finite float that is not zero moved by one unit in the last place."""
+    rng = np.random.default_rng(seed)
+
+    def jitter(array: Array) -> Array:
+        if not is_inexact(array) or array.dtype.kind == "c":
+            return array
+        bits = array.view(f"u{array.itemsize}")
+        flips = rng.integers(0, 2, array.shape, bits.dtype) * (np.isfinite(array) & (array != 0))
+        return np.asarray(bits ^ flips).view(array.dtype)
+
+    return [jitter(np.asarray(array)) for array in arrays]

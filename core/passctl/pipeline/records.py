@@ -1,0 +1,67 @@
+"""One run of one pass, and those who watch it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from time import perf_counter
+
+from passctl.bulk import bulk_work
+from passctl.errors import Error
+from passctl.ir.builtin import Module
+from passctl.ir.nodes import Op
+from passctl.ir.verifier import verify
+from passctl.passes.base import Pass
+from passctl.plugins.registry import registry
+from passctl.rewrite.trace import Trace
+
+
+@dataclass
+class PassRun:
+    instance: Pass
+    anchors: tuple[str, ...] = ()
+    """The ops that the pass is nested under, as in `func.func(cse)`."""
+    trace: Trace = field(default_factory=Trace)
+    seconds: float = 0.0
+
+    def apply(self, module: Module, *, was_verified: bool = False) -> None:
+        """Runs the pass, and verifies what it leaves."""
+        start = perf_counter()
+        with self.trace.active(), bulk_work():
+            for root in self._roots(module):
+                self._run_on(root)
+            try:
+                if not (was_verified and self.trace.changed is False):
+                    verify(module)
+            except Error as error:
+                message = f"{error.message}\nnote: the pass '{self.instance.name}' left it so"
+                raise Error(message, error.position) from None
+        self.seconds = perf_counter() - start
+
+    def _roots(self, module: Module) -> list[Op]:
+        roots: list[Op] = [module]
+        for anchor in self.anchors if self.instance.nestable else ():
+            held = [op for root in roots for r in root.regions for b in r.blocks for op in b]
+            roots = [op for op in held if anchor in (op.name, "any")]
+        return roots
+
+    def _run_on(self, root: Op) -> None:
+        try:
+            self.instance.run(root)  # type: ignore[arg-type]
+        except Error:
+            raise
+        except Exception as error:
+            name, passes = self.instance.name, registry().passes
+            owner = f" of the plugin '{passes.owner(name).plugin}'" if name in passes else ""
+            raise Error(
+                f"the pass '{name}'{owner} raised {type(error).__name__}: {error}"
+            ) from error
+
+
+class Observer:
+    """Watches a pipeline run. It may raise an `Error` to stop it."""
+
+    def before(self, run: PassRun, module: Module) -> None:
+        pass
+
+    def after(self, run: PassRun, module: Module) -> None:
+        pass

@@ -1,0 +1,58 @@
+"""A single Python file as a plugin. It needs no hooks: all that it defines is contributed."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from itertools import count
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+
+from passctl.errors import Error
+from passctl.ir.dialect import Dialect
+from passctl.passes.base import Pass
+from passctl.plugins.hooks import hookimpl
+from passctl.plugins.registry import GROUP, extend_registry, registry
+from passctl.rewrite.rules import RuleTable
+
+_numbers = count()
+
+
+def use_file(path: Path) -> None:
+    """Runs the file, and adds it to the plugins in use."""
+    source = str(path.resolve())
+    if source not in registry().plugins.values():
+        module = _run(path)
+        has_hooks = any(
+            name.startswith(f"{GROUP}_") and callable(v) for name, v in vars(module).items()
+        )
+        extend_registry(path.name, module if has_hooks else _hooks_for(module), source)
+
+
+def _run(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise Error(f"there is no plugin file {path}")
+    spec = importlib.util.spec_from_file_location(f"_passctl_file_{next(_numbers)}", path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise Error(f"the plugin file {path} raised {type(error).__name__}: {error}") from error
+    return module
+
+
+def _hooks_for(module: ModuleType) -> object:
+    name, installed = module.__name__, registry().dialects
+    dialects, passes = {}, {}
+    for variable, value in vars(module).items():
+        if isinstance(value, Dialect) and value.name not in installed:
+            dialects.update(dict.fromkeys(value.spellings, f"{name}:{variable}"))
+        elif isinstance(value, type) and issubclass(value, Pass) and value.__module__ == name:
+            passes[value.name] = f"{name}:{variable}"
+    rules = {table.name: dict.fromkeys(table.dialects_in(name), name) for table in RuleTable.all}
+    return SimpleNamespace(
+        passctl_dialects=hookimpl(lambda: dialects),
+        passctl_passes=hookimpl(lambda: passes),
+        passctl_rules=hookimpl(lambda: rules),
+    )

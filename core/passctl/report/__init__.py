@@ -1,0 +1,1 @@
+"""`passctl run --report`: what a pipeline did, as one HTML page."""

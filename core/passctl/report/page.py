@@ -1,0 +1,105 @@
+"""Renders run records as a page that needs no script and no other file."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from html import escape
+from importlib.resources import files
+
+from passctl.errors import counted
+from passctl.report.graph import Graph
+from passctl.report.recording import FileRecord, StepRecord
+
+_MOST_DIFF_LINES = 3000
+_MOST_NODES = 1000
+_ROW, _GUTTER = 44, 130
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def render(title: str, records: Sequence[FileRecord]) -> str:
+    style = files(__package__).joinpath("page.css").read_text("utf-8")
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        '<meta name="viewport" content="width=device-width">'
+        f"<title>{escape(title)}: passctl report</title><style>{style}</style>"
+        f"<header>passctl run {escape(title)}</header>"
+        f"<main>{''.join([part for record in records for part in _file(record)])}</main></html>"
+    )
+
+
+def _file(record: FileRecord) -> Iterator[str]:
+    steps = record.steps
+    counts = [(step.name, step.ops) for step in steps if step.ops]
+    change = f"{counts[0][1][0]:,} to {counted(counts[-1][1][1], 'op')} in " if counts else ""
+    yield f"<h1>{escape(record.name)}</h1>"
+    yield f'<p class="lead">{change}{sum(step.seconds for step in steps) * 1e3:,.0f} ms</p>'
+    if record.error:
+        yield f'<pre class="error">{escape(record.error)}</pre>'
+    fired: Counter[str] = Counter()
+    for step in steps:
+        fired.update({f"{step.name}: {key}": n for key, n in step.statistics.items() if n})
+    yield '<div class="charts">'
+    yield _bars("Time (ms)", [(step.name, round(step.seconds * 1e3, 1)) for step in steps])
+    sizes = [("input", ops[0]) for _, ops in counts[:1]] + [(name, ops[1]) for name, ops in counts]
+    yield _bars("Ops after each pass", sizes)
+    yield f"</div>{_bars('Rules that fired, and other figures', fired.most_common(), 'wide')}"
+    yield "<h2>What each pass changed</h2>"
+    yield from [_diff(step) for step in steps if step.ops]
+    yield from [_graph(graph) for step in steps for graph in step.graphs]
+
+
+def _bars(title: str, rows: Sequence[tuple[str, float]], kind: str = "") -> str:
+    longest = max([value for _, value in rows], default=0) or 1
+    cells = [
+        f'<span>{escape(name)}</span><span><i style="width:{value / longest:.1%}"></i></span>'
+        f"<b>{value:,}</b>"
+        for name, value in rows
+    ]
+    chart = f'<section><h2>{title}</h2><div class="bars {kind}">{"".join(cells)}</div></section>'
+    return chart if rows else ""
+
+
+def _diff(step: StepRecord) -> str:
+    marks = Counter(line[0] for line in step.diff)
+    if not step.diff:
+        return f'<p class="same">{escape(step.name)}: no change</p>'
+    tags = {"+": "ins", "-": "del", " ": "span"}
+    lines = [f"<{tags[x[0]]}>{escape(x)}</{tags[x[0]]}>" for x in step.diff[:_MOST_DIFF_LINES]]
+    return (
+        f"<details><summary>{escape(step.name)} <ins>+{marks['+']:,}</ins> "
+        f'<del>-{marks["-"]:,}</del></summary><pre class="diff">{"".join(lines)}</pre>'
+        f"{_left_out(len(step.diff) - len(lines), 'line')}</details>"
+    )
+
+
+def _graph(graph: Graph) -> str:
+    """The nodes in a column, each with the notes on its incoming edges, which arc down the side."""
+    nodes = graph.nodes[:_MOST_NODES]
+    notes: list[list[str]] = [[] for _ in nodes]
+    arcs = []
+    for source, target, note in graph.edges:
+        if max(source, target) < len(nodes):
+            notes[target] += [f"from {source}: {note}"] * bool(note)
+            start, end = (source + 0.5) * _ROW, (target + 0.5) * _ROW
+            x = max(_GUTTER - 16 * abs(target - source) ** 0.6, -30)
+            curve = (
+                f"M{_GUTTER} {start:.0f}C{x:.0f} {start:.0f} {x:.0f} {end:.0f} {_GUTTER} {end:.0f}"
+            )
+            hint = f"<title>{source} to {target}: {escape(note)}</title>"
+            arcs.append(f'<path d="{curve}">{hint}</path>')
+    rows = [
+        f'<li title="{escape(chr(10).join([node.detail, *why]))}"><b>{i}</b> {escape(node.label)} '
+        f"<em>{escape(node.detail)}</em><br><small>{escape('; '.join(why))}</small></li>"
+        for i, (node, why) in enumerate(zip(nodes, notes, strict=True))
+    ]
+    return (
+        f'<h2>{escape(graph.title)}</h2><div class="graph" style="--row:{_ROW}px">'
+        f'<svg width="{_GUTTER}" height="{_ROW * len(nodes)}">{"".join(arcs)}</svg>'
+        f"<ol>{''.join(rows)}</ol></div>{_left_out(len(graph.nodes) - len(nodes), 'node')}"
+    )
+
+
+def _left_out(number: int, noun: str) -> str:
+    return f'<p class="same">and {counted(number, f"more {noun}")}</p>' if number else ""
