@@ -5,8 +5,16 @@ from passctl import DialectEntry, hookimpl
 
 @hookimpl
 def passctl_dialects() -> dict[str, str | DialectEntry]:
-    bare = {name: f"func.{name}" for name in ("func", "return", "call")}
-    return {"func": DialectEntry("passctl_std.ops.func:dialect", bare)}
+    def entry(module: str, **bare: str) -> DialectEntry:
+        return DialectEntry(f"passctl_std.ops.{module}:dialect", bare)
+
+    in_functions = {name: f"func.{name}" for name in ("func", "return", "call", "call_indirect")}
+    return {
+        "func": entry("indirect", **in_functions),
+        "arith": entry("arith", constant="arith.constant", index_cast="arith.index_cast"),
+        "tensor": entry("tensor", dim="tensor.dim", tensor_from_elements="tensor.from_elements"),
+        **{name: entry(name) for name in ("math", "complex", "scf", "cf")},
+    }
 
 
 @hookimpl
