@@ -63,7 +63,9 @@ class ConstShape(Op, dialect=dialect, name="const_shape", traits=[PURE, CONSTANT
 
     def shape(self, s: Shapes) -> Type:
         s.require(EXTENT_TENSOR.accepts(self.value.type), "'shape' must be a vector of indices")
-        return shape_type if self.type is shape_type else self.value.type
+        own = self.value.type
+        s.require(s.inferring or self.type in (own, shape_type), f"must be {own} or {shape_type}")
+        return own if s.inferring else self.type
 
     @classmethod
     def parse_extents(cls, p: Parser, draft: Draft) -> None:
@@ -75,8 +77,9 @@ class ConstShape(Op, dialect=dialect, name="const_shape", traits=[PURE, CONSTANT
 
 
 def const_shape(extents: Sequence[int], type: Type | None = None) -> ConstShape:
+    """A constant `!shape.shape` if that is `type`, and otherwise a tensor of static length."""
     value = dense(extents, extent_tensor(len(extents)))
-    return ConstShape(value, type=type or value.type)
+    return ConstShape(value, type=shape_type if type is shape_type else value.type)
 
 
 class ShapeOp(Computation, returns=SHAPE):
@@ -215,9 +218,10 @@ class Meet(Op, dialect=dialect, name="meet", traits=[COMMUTATIVE], returns=SHAPE
         s.require(SIZE.accepts(left) == SIZE.accepts(right), "takes two shapes or two sizes")
         lengths = {length_of(left), length_of(right)} - {DYNAMIC}
         s.require(len(lengths) < 2, "the shapes must have one rank")
-        if holds_errors(left, right):
-            return left if holds_errors(left) else right
-        return index if left is index else extent_tensor(*lengths)
+        if s.inferring:
+            return right if holds_errors(right) else left
+        s.require(SIZE.accepts(left) == SIZE.accepts(self.type), "must give the kind it takes")
+        return self.type
 
 
 class ShapeTest(Computation, traits=[COMMUTATIVE]):
