@@ -93,9 +93,8 @@ class Batch:
             recorder.record.error = error.render()
         else:
             if self.summary:
-                note(
-                    f"{job.source} -> {job.target or 'standard output'}\n{self._table(recorder.record)}"
-                )
+                note(f"{job.source} -> {job.target or 'standard output'}")
+                note(self._table(recorder.record))
         return recorder.record
 
     def _transform(self, job: Job, recorder: Recorder) -> None:

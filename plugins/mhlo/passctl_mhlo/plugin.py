@@ -41,19 +41,21 @@ def passctl_pipelines() -> dict[str, str]:
 
 @hookimpl
 def passctl_rules() -> dict[str, dict[str, str | list[str]]]:
-    hlo_and_chlo = ("stablehlo", "chlo")
+    every_dialect = ("stablehlo", "chlo", "check", "sdy")
     return {
-        "canonical": dict.fromkeys(
-            hlo_and_chlo, ["passctl_mhlo.canonicalize", "passctl_mhlo.dynamism"]
-        ),
-        "decompose": dict.fromkeys(
-            hlo_and_chlo, ["passctl_mhlo.decompose", "passctl_mhlo.dynamism"]
-        ),
-        "extents": dict.fromkeys(hlo_and_chlo, "passctl_mhlo.dynamism"),
+        "canonical": {
+            "stablehlo": ["passctl_mhlo.canonicalize", "passctl_mhlo.dynamism.canonicalize"],
+            "chlo": "passctl_mhlo.canonicalize",
+        },
+        "decompose": {
+            "stablehlo": "passctl_mhlo.decompose",
+            "chlo": ["passctl_mhlo.decompose", "passctl_mhlo.dynamism.broadcasts"],
+        },
+        "extents": {"stablehlo": "passctl_mhlo.dynamism.contents"},
         "fast-math": {"stablehlo": "passctl_mhlo.fast_math"},
-        "fusion": dict.fromkeys((*hlo_and_chlo, "check", "sdy"), "passctl_mhlo.fusion"),
-        "reference": dict.fromkeys((*hlo_and_chlo, "check", "sdy"), "passctl_mhlo.evaluate"),
-        "to-linalg": dict.fromkeys((*hlo_and_chlo, "check", "sdy"), "passctl_mhlo.to_linalg"),
+        "fusion": dict.fromkeys(every_dialect, "passctl_mhlo.fusion"),
+        "reference": dict.fromkeys(every_dialect, "passctl_mhlo.evaluate"),
+        "to-linalg": dict.fromkeys(every_dialect, "passctl_mhlo.to_linalg"),
     }
 
 
