@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from passctl import (
-    CONSTANT,
     DENSE,
     I64_ARRAY,
     PURE,
@@ -44,6 +43,7 @@ from passctl_mhlo.ops.common import (
 from passctl_mhlo.ops.contraction import RaggedContraction
 from passctl_mhlo.ops.elementwise import Binary, Unary, common_shape
 from passctl_mhlo.ops.scans import Scanning, Selection
+from passctl_mhlo.ops.sources import Literal
 
 chlo = Dialect("chlo")
 chlo.constants(hlo.make_constant)
@@ -359,14 +359,8 @@ class BroadcastSelect(Op, dialect=chlo, name="broadcast_select", traits=[PURE], 
         )
 
 
-class Constant(Op, dialect=chlo, name="constant", traits=[PURE, CONSTANT], returns=ANY):
+class Constant(Literal, dialect=chlo, name="constant"):
     """A tensor that is known at compile time."""
-
-    value: Dense = attribute(DENSE)
-    syntax = "attr-dict $value"
-
-    def shape(self, s: Shapes) -> Type:
-        return self.value.type
 
 
 class ConstantLike(Op, dialect=chlo, name="constant_like", traits=[PURE], returns=ANY):

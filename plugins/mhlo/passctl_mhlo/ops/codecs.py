@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from passctl import (
@@ -12,6 +13,7 @@ from passctl import (
     Codec,
     Dense,
     Enum,
+    Error,
     Numbers,
     OpaqueAttr,
     Struct,
@@ -26,30 +28,41 @@ from passctl import (
 Axes = tuple[int, ...]
 Padding = tuple[tuple[int, int], ...]
 
+_LONGEST_SPLAT = 1 << 16
+
 
 class _List(Numbers):
+    def __init__(self, element: Type) -> None:
+        super().__init__(element)
+        self.description += f", or in MHLO a tensor<Nx{element}>"
+
     def decode(self, attribute: Attribute, spelling: str) -> tuple[Any, ...]:
         if spelling != "mhlo":
             return super().decode(attribute, spelling)
-        if not _is_table(attribute, self.element) or attribute.parameters[0].rank > 1:
+        table = _table(attribute, self.element)
+        if table is None or table.type.rank > 1:
             raise self.mismatch()
-        assert isinstance(attribute, Dense)
-        return attribute.values
+        return table.values
 
     def encode(self, value: tuple[Any, ...], spelling: str) -> Attribute:
         if spelling != "mhlo":
             return super().encode(value, spelling)
         return dense(value, tensor([len(value)], self.element))
 
+    def parse(self, p: AttributeParser, spelling: str) -> tuple[Any, ...]:
+        if p.peek("array"):
+            return super().decode(p.attribute(), spelling)
+        return super().parse(p, spelling)
+
 
 class _Padding(Codec[Padding]):
-    description = "a tensor<Nx2xi64> of low and high padding"
+    description = "a tensor<Nx2xi64> of pairs"
 
     def decode(self, attribute: Attribute, spelling: str) -> Padding:
-        if not (_is_table(attribute, i64) and attribute.parameters[0].shape[1:] == (2,)):
+        table = _table(attribute, i64)
+        if table is None or table.type.shape[1:] != (2,):
             raise self.mismatch()
-        assert isinstance(attribute, Dense)
-        return tuple(zip(attribute.values[::2], attribute.values[1::2], strict=True))
+        return tuple(zip(table.values[::2], table.values[1::2], strict=True))
 
     def encode(self, value: Padding, spelling: str) -> Attribute:
         return dense([amount for pair in value for amount in pair], tensor([len(value), 2], i64))
@@ -64,22 +77,55 @@ class _Padding(Codec[Padding]):
         return str([list(pair) for pair in value])
 
 
-def _is_table(attribute: Attribute, element: Type) -> bool:
+def _table(attribute: Attribute, element: Type) -> Dense | None:
+    """The attribute, if it is a tensor of `element` that is small enough to list."""
     if not (isinstance(attribute, Dense) and isinstance(attribute.type, TensorType)):
-        return False
-    return attribute.type.element is element and attribute.type.size <= 1 << 16
+        return None
+    is_short = attribute.splat is None or attribute.type.size <= _LONGEST_SPLAT
+    return attribute if attribute.type.element is element and is_short else None
 
 
 class Prefixed(Codec[Attribute]):
-    """Any attribute, with the dialect's own attributes inside it in the op's spelling."""
+    """An attribute that `check` allows. It is kept as written, but for the dialect's prefix."""
+
+    def __init__(self, check: Callable[[Attribute, str], None]) -> None:
+        self._check = check
 
     def decode(self, attribute: Attribute, spelling: str) -> Attribute:
+        self._check(attribute, spelling)
         return attribute
 
     def encode(self, value: Attribute, spelling: str) -> Attribute:
         if not isinstance(value, OpaqueAttr):
             return value
         return OpaqueAttr(re.sub(r"#(?:stablehlo|mhlo)\b", f"#{spelling}", value.source))
+
+
+class _Accuracy(NamedTuple):
+    mode: Attribute
+    atol: float = 0.0
+    rtol: float = 0.0
+    ulps: int = 0
+
+
+def _check_accuracy(attribute: Attribute, spelling: str) -> None:
+    mode, *tolerances = Struct("result_accuracy", _Accuracy).decode(attribute, spelling)
+    modes = Enum("result_accuracy_mode", ["DEFAULT", "HIGHEST", "TOLERANCE"], dotted=True)
+    if min(tolerances) < 0:
+        raise Error("a tolerance must not be negative")
+    if (modes.decode(mode, spelling) == "TOLERANCE") != any(tolerances):
+        raise Error("the mode TOLERANCE needs a tolerance, and no other mode takes one")
+
+
+def _check_table(attribute: Attribute, spelling: str) -> None:
+    if _table(attribute, i64) is None:
+        raise Error("expected a tensor of i64")
+
+
+def _check_groups(attribute: Attribute, spelling: str) -> None:
+    is_opaque = isinstance(attribute, OpaqueAttr)
+    if not (is_opaque and attribute.text.startswith(f"#{spelling}.replica_group_mesh_axes<")):
+        _check_table(attribute, spelling)
 
 
 class Channel(NamedTuple):
@@ -141,5 +187,6 @@ SCATTER_DIMENSIONS = Struct("scatter", ScatterDimensions)
 RAGGED_DIMENSIONS = Struct("ragged_dot", RaggedDimensions)
 CHANNEL = Struct("channel_handle", Channel)
 ALIASES = ArrayOf(Struct("output_operand_alias", Alias))
-ACCURACY = Prefixed()
-REPLICA_GROUPS = Prefixed()
+ACCURACY = Prefixed(_check_accuracy)
+ID_TABLE = Prefixed(_check_table)
+REPLICA_GROUPS = Prefixed(_check_groups)

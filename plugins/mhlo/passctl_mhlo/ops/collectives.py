@@ -11,27 +11,28 @@ from passctl import (
     UNFOLDABLE,
     VARIADIC,
     Attribute,
+    Constraint,
     Dense,
     Error,
-    Extent,
     Inferred,
     Op,
     Region,
     Shaped,
     Shapes,
+    TupleType,
     Type,
-    Unknown,
     Value,
     attribute,
     operand,
     operands,
+    parse_type,
     region,
     tensor,
     ui32,
 )
-from passctl_mhlo.ops.bodies import check_reducer
+from passctl_mhlo.ops.bodies import check_reducer, check_types, returned_types
 from passctl_mhlo.ops.codecs import CHANNEL, PADDING, REPLICA_GROUPS, Channel, Padding
-from passctl_mhlo.ops.common import ANY, check_axes, hlo
+from passctl_mhlo.ops.common import ANY, check_axes, check_multiple, hlo
 
 
 class ProcessId(Op, dialect=hlo, traits=[PURE, UNFOLDABLE]):
@@ -60,13 +61,9 @@ def _check_groups(
     if not isinstance(groups, Dense):
         return  # The groups are given by the axes of a mesh.
     s.require(groups.type.rank == 2, "replica_groups must have a row for each group")
-    s.require(
-        groups.splat is None or groups.type.size == 1 or groups.splat == -1,
-        "replica_groups must not repeat an id",
-    )
     ids = sorted([n for n in groups.values if n != -1 or not ragged])
     s.require(ids == [*range(len(ids))], "replica_groups must hold each id from 0 up once")
-    if size is not None and ids:
+    if size is not None and groups.type.shape[0]:
         s.same(groups.type.shape[1], size, "the size of a group and split_count")
 
 
@@ -78,17 +75,6 @@ def _check_global_ids(
         s.require(handle >= lowest, "use_global_device_ids needs a positive channel handle")
         is_empty = isinstance(op.replica_groups, Dense) and not op.replica_groups.type.size
         s.require(not is_empty, "use_global_device_ids needs replica_groups")
-
-
-def _group_size(groups: Attribute) -> Extent:
-    return groups.type.shape[1] if isinstance(groups, Dense) and groups.type.size else Unknown()
-
-
-def _check_multiple(s: Shapes, whole: Extent, part: Extent, what: str) -> None:
-    if isinstance(whole, int) and isinstance(part, int):
-        s.require(
-            part and whole % part == 0, f"{what} has {whole} elements, not a multiple of {part}"
-        )
 
 
 def _reduced(s: Shapes, body: Region, x: Value) -> Type:
@@ -112,7 +98,7 @@ class AllGather(Collective, name="all_gather", results=VARIADIC):
             dims, declared = list(s.of(x).dims), s.result(position).dims
             check_axes(s, [axis], min(len(dims), len(declared)), "all_gather_dim")
             s.require(dims[axis] != 0, "cannot gather along an empty axis")
-            _check_multiple(s, declared[axis], dims[axis], "the gathered axis")
+            check_multiple(declared[axis], dims[axis], "the gathered axis")
             dims[axis] = declared[axis]
             results.append(Shaped(dims, x.type.element))
         return results
@@ -151,7 +137,7 @@ class ReduceScatter(Collective, name="reduce_scatter"):
         dims, declared = list(s.of(self.x).dims), s.result().dims
         check_axes(s, [axis], min(len(dims), len(declared)), "scatter_dimension")
         s.require(0 not in (dims[axis], declared[axis]), "cannot scatter along an empty axis")
-        _check_multiple(s, dims[axis], declared[axis], "the scattered axis")
+        check_multiple(dims[axis], declared[axis], "the scattered axis")
         dims[axis] = declared[axis]
         return Shaped(dims, element)
 
@@ -183,7 +169,7 @@ class AllToAll(Collective, name="all_to_all", results=VARIADIC):
             dims = list(s.of(x).dims)
             check_axes(s, [split], len(dims), "split_dimension")
             check_axes(s, [concat], len(dims), "concat_dimension")
-            _check_multiple(s, dims[split], count, "the split axis")
+            check_multiple(dims[split], count, "the split axis")
             dims[split] //= count
             dims[concat] *= count
             results.append(Shaped(dims, x.type.element))
@@ -209,11 +195,6 @@ def _check_distinct(s: Shapes, ids: Sequence[int], what: str) -> None:
     s.require(len(set(ids)) == len(ids), f"{what} must be distinct")
 
 
-def check_pairs(s: Shapes, pairs: Padding) -> None:
-    _check_distinct(s, [source for source, _ in pairs], "the sources")
-    _check_distinct(s, [target for _, target in pairs], "the targets")
-
-
 class CollectivePermute(Collective, name="collective_permute"):
     """Sends `x` from each source to its target; a process that is no target gets zeros."""
 
@@ -222,7 +203,8 @@ class CollectivePermute(Collective, name="collective_permute"):
     channel_handle: Channel | None = attribute(CHANNEL, default=None)
 
     def shape(self, s: Shapes) -> Shaped:
-        check_pairs(s, self.source_target_pairs)
+        _check_distinct(s, [source for source, _ in self.source_target_pairs], "the sources")
+        _check_distinct(s, [target for _, target in self.source_target_pairs], "the targets")
         return s.of(self.x)
 
 
@@ -236,14 +218,39 @@ class CrossReplicaSum(Collective, name="cross-replica-sum"):
         return s.of(self.x)
 
 
-class AsyncStart(Op, dialect=hlo, name="async_start", spellings=["stablehlo"]):
-    """Starts the one op in `body`, and gives a future of its result. Build it with `type=`."""
+def held_types(type: Type) -> tuple[Type, ...]:
+    """The types between the brackets of a future or an async bundle."""
+    items = parse_type(f"tuple<{type.text.partition('<')[2]}")
+    assert isinstance(items, TupleType)
+    return items.items
 
-    inputs: Sequence[Value] = operands()
+
+FUTURE = Constraint("a future", lambda type: type.text.startswith("!stablehlo.future<"))
+_SLICES = ("slice", "dynamic_slice", "dynamic_update_slice")
+
+
+class AsyncStart(Op, dialect=hlo, name="async_start", spellings=["stablehlo"], returns=FUTURE):
+    """Starts the one collective or slice in `body`, and gives a future. Build it with `type=`."""
+
+    inputs: Sequence[Value] = operands(ANY)
     body: Region = region()
+
+    def shape(self, s: Shapes) -> None:
+        check_types(returned_types(self.body), held_types(s.declared()), "the body must return")
+        check_types(self.body.block.argument_types, self.sig.operand_types, "the body must take")
+
+    def verify(self) -> None:
+        *ops, _ = self.body.block
+        if len(ops) != 1 or not (
+            isinstance(ops[0], Collective) or type(ops[0]).mnemonic in _SLICES
+        ):
+            raise Error("the body must hold exactly one collective or slice")
 
 
 class AsyncDone(Op, dialect=hlo, name="async_done", spellings=["stablehlo"], results=VARIADIC):
     """Waits for a future, and gives what it holds."""
 
-    future: Value = operand()
+    future: Value = operand(FUTURE)
+
+    def shape(self, s: Shapes) -> Sequence[Type]:
+        return held_types(self.future.type)

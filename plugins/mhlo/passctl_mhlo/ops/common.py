@@ -5,16 +5,33 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from passctl import (
+    ComplexType,
     Constraint,
     Dialect,
     Error,
     Extent,
+    IntType,
     OpaqueType,
+    Shaped,
     Shapes,
+    TensorType,
     TupleType,
     Type,
     Value,
+    bf16,
+    counted,
+    exactly,
+    f16,
+    f32,
+    f64,
+    i1,
+    i32,
+    i64,
+    index,
     is_tensor,
+    tensor,
+    types_text,
+    ui32,
 )
 
 hlo = Dialect("stablehlo", also=["mhlo"])
@@ -28,41 +45,105 @@ def is_quantized(type: Type) -> bool:
     return isinstance(type.element, OpaqueType) and type.element.source.startswith("!quant.")
 
 
-def _tensors(description: str, kinds: str) -> Constraint:
-    """Tensors whose elements are bool, signed, unsigned, float, complex or quantized, by initial."""
+def _kind(element: Type) -> str:
+    """A letter: bool, signed, unsigned, float, complex, quantized or index; `-` for the rest."""
+    if element.is_float:
+        return "f" if element.width <= 64 and element.text != "tf32" else "-"
+    if isinstance(element, IntType):
+        if element.width in (2, 4, 8, 16, 32, 64):
+            return {"i": "s", "ui": "u"}.get(element.prefix, "-")
+        return "b" if element is i1 else "-"
+    if isinstance(element, ComplexType):
+        return "c" if element.part in (f32, f64) else "-"
+    return "x" if element is index else "q" if is_quantized(element) else "-"
+
+
+_COMMON_KINDS = {element: _kind(element) for element in (i1, i32, i64, ui32, bf16, f16, f32, f64)}
+
+
+def tensors(description: str, kinds: str) -> Constraint:
+    """Tensors whose elements are of one of these kinds, by the letters of `_kind`."""
 
     def accepts(type: Type) -> bool:
-        integer = "u" if type.is_unsigned else "s"
-        kind = (
-            "f" if type.is_float else integer if type.is_integer else "b" if type.is_bool else "c"
-        )
-        known = kind != "c" or type.is_complex
-        return is_tensor(type) and (kind in kinds if known else "q" in kinds and is_quantized(type))
+        element = type.element
+        return is_tensor(type) and (_COMMON_KINDS.get(element) or _kind(element)) in kinds
 
     return Constraint(f"a tensor of {description}", accepts)
 
 
-ANY = _tensors("numbers or i1", "bsufcq")
-PREDICATE = _tensors("i1", "b")
-INTEGERS = _tensors("integers", "su")
-BITS = _tensors("integers or i1", "bsu")
-FLOATS = _tensors("floats", "fq")
-INEXACT = _tensors("floats or complex numbers", "fcq")
-SIGNED = _tensors("signed numbers", "sfcq")
-NUMBERS = _tensors("numbers", "sufcq")
+def leaves(type: Type) -> list[Type]:
+    """All that a type holds but tuples, in order."""
+    if not isinstance(type, TupleType):
+        return [type]
+    return [leaf for item in type.items for leaf in leaves(item)]
+
+
+def _is_value(type: Type) -> bool:
+    if isinstance(type, TupleType):
+        return all(map(_is_value, type.items))
+    return ANY.accepts(type) or type.text.startswith(_HANDLES)
+
+
+_HANDLES = ("!stablehlo.", "!mhlo.", "memref<")
+
+ANY = tensors("numbers or i1", "bsufcq")
+PREDICATE = tensors("i1", "b")
+INTEGERS = tensors("integers", "su")
+INDICES = tensors("integers or indices", "sux")
+BITS = tensors("integers or i1", "bsu")
+FLOATS = tensors("floats", "fq")
+INEXACT = tensors("floats or complex numbers", "fcq")
+SIGNED = tensors("signed numbers", "sfcq")
+NUMBERS = tensors("numbers", "sufcq")
+EXTENTS = Constraint(
+    "a vector of integers or indices",
+    lambda type: INDICES.accepts(type) and (not type.ranked or type.rank == 1),
+)
+SHAPE = Constraint(
+    "a vector of integers or indices of known length",
+    lambda type: EXTENTS.accepts(type) and type.static,
+)
+SCALAR_I32 = exactly(tensor((), i32))
 TOKEN = Constraint("a token", lambda type: type in TOKENS.values())
-TUPLE = Constraint("a tuple", lambda type: isinstance(type, TupleType))
+VALUE = Constraint("a tensor of numbers or i1, a token, or a tuple of those", _is_value)
+TUPLE = Constraint("a tuple", lambda type: isinstance(type, TupleType) and _is_value(type))
 
 
 def check_axes(s: Shapes, axes: Sequence[int], rank: int, what: str) -> None:
     """Requires distinct axes of a tensor of that rank."""
-    s.require(all(0 <= axis < rank for axis in axes), f"{what} must lie below the rank, {rank}")
-    s.require(len(set(axes)) == len(axes), f"{what} must not repeat an axis")
+    if axes and not (min(axes) >= 0 and max(axes) < rank):
+        raise Error(f"{what} must name axes of a tensor of rank {rank}, not {list(axes)}")
+    if len(set(axes)) != len(axes):
+        raise Error(f"{what} must not repeat an axis, as {list(axes)} does")
 
 
 def check_same_element(s: Shapes, *types: Type) -> None:
     elements = {type.element for type in types}
-    s.require(len(elements) < 2 or all(map(is_quantized, elements)), "element types must be equal")
+    if len(elements) > 1 and not all(map(is_quantized, elements)):
+        raise Error(f"the element types of {types_text(types)} must be equal")
+
+
+def check_fits(s: Shapes, sizes: Sequence[Extent], dims: Sequence[Extent], what: str) -> None:
+    """Requires that a block of `sizes` can lie inside a tensor of extents `dims`."""
+    if len(sizes) != len(dims):
+        raise Error(f"{what} must have rank {len(dims)}, not {len(sizes)}")
+    for size, extent in zip(sizes, dims, strict=True):
+        if isinstance(size, int) and (size < 0 or (isinstance(extent, int) and size > extent)):
+            raise Error(f"{what} has an extent of {size} where the operand has {extent}")
+
+
+def part_of(type: Type, path: Sequence[int]) -> Type:
+    """The item of nested tuples that `path` leads to."""
+    for position in path:
+        if not (isinstance(type, TupleType) and 0 <= position < len(type.items)):
+            raise Error(f"{type} has no item {position}")
+        type = type.items[position]
+    return type
+
+
+def shape_of(s: Shapes, x: Value) -> Shaped | Type:
+    """What a shape rule gives for a result that is like `x`, whatever the type of `x`."""
+    return s.of(x) if isinstance(x.type, TensorType) else x.type
 
 
 def check_scalar(value: Value, what: str) -> None:
@@ -77,3 +158,8 @@ def same_shape(s: Shapes, values: Sequence[Value], what: str) -> Sequence[Extent
     for other in others:
         dims = s.same_dims(dims, s.of(other).dims, what)
     return dims
+
+
+def check_multiple(extent: Extent, factor: Extent, what: str) -> None:
+    if isinstance(extent, int) and isinstance(factor, int) and (not factor or extent % factor):
+        raise Error(f"{what} has {counted(extent, 'element')}, which is no multiple of {factor}")

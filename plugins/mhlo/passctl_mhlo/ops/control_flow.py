@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from passctl import (
     ANY_ATTRIBUTE,
     BOOL,
+    DENSE,
+    DYNAMIC,
+    FUNCTION,
     I32,
     PURE,
     STRING,
@@ -16,9 +20,14 @@ from passctl import (
     TERMINATOR,
     UNFOLDABLE,
     VARIADIC,
+    ArrayOf,
     Attribute,
+    Dense,
     DictAttr,
     Draft,
+    Error,
+    FunctionType,
+    Inferred,
     Name,
     Op,
     Parser,
@@ -26,29 +35,66 @@ from passctl import (
     Printer,
     Region,
     Shapes,
+    StringAttr,
     TupleType,
     Type,
     Value,
     attribute,
+    counted,
+    function_type,
+    i32,
+    index,
+    is_tensor,
+    lookup,
     operand,
     operands,
     region,
     regions,
     set_types,
+    tensor,
     types_text,
 )
-from passctl_mhlo.ops.common import INTEGERS, PREDICATE, TUPLE, hlo
+from passctl_mhlo.ops.bodies import check_predicate, check_types, returned_types
+from passctl_mhlo.ops.codecs import ALIASES, Alias
+from passctl_mhlo.ops.common import (
+    INTEGERS,
+    PREDICATE,
+    TOKEN,
+    TUPLE,
+    TYPES,
+    VALUE,
+    check_scalar,
+    hlo,
+    part_of,
+    shape_of,
+)
 
 
 class Return(Op, dialect=hlo, name="return", results=0, traits=[TERMINATOR]):
     """Ends a region of an HLO op with its results."""
 
-    values: Sequence[Value] = operands(default=())
+    values: Sequence[Value] = operands(VALUE, default=())
     syntax = "$values attr-dict (`:` type($values)^)?"
 
 
-def _returned_types(region: Region) -> list[Type]:
-    return [value.type for value in region.returned]
+def _either(a: Type, b: Type) -> Type:
+    """The most that is known of a value that has one of two compatible types."""
+    if isinstance(a, TupleType) and isinstance(b, TupleType):
+        return TupleType(tuple(map(_either, a.items, b.items)))
+    if a is b or not (a.ranked and b.ranked):
+        return b if a.ranked else a
+    return a.with_shape([x if x == y else DYNAMIC for x, y in zip(a.shape, b.shape, strict=True)])
+
+
+def _branch_types(s: Shapes, branches: Sequence[Region]) -> Sequence[Type]:
+    s.require(branches, "needs a branch")
+    joined = first = returned_types(branches[0])
+    for branch in branches:
+        returned = returned_types(branch)
+        s.require(not branch.arguments, "a branch takes no arguments")
+        check_types(returned, first, "every branch must return")
+        joined = tuple(map(_either, joined, returned))
+    return joined
 
 
 class If(Op, dialect=hlo, name="if", traits=[PURE], results=VARIADIC):
@@ -58,8 +104,9 @@ class If(Op, dialect=hlo, name="if", traits=[PURE], results=VARIADIC):
     on_true: Region = region()
     on_false: Region = region()
 
-    def shape(self, s: Shapes) -> list[Type]:
-        return _returned_types(self.on_true)
+    def shape(self, s: Shapes) -> Sequence[Type]:
+        check_scalar(self.pred, "the predicate")
+        return _branch_types(s, self.regions)
 
 
 class Case(Op, dialect=hlo, name="case", traits=[PURE], results=VARIADIC):
@@ -68,21 +115,27 @@ class Case(Op, dialect=hlo, name="case", traits=[PURE], results=VARIADIC):
     index: Value = operand(INTEGERS)
     branches: Sequence[Region] = regions()
 
-    def shape(self, s: Shapes) -> list[Type]:
-        s.require(self.branches, "needs a branch")
-        return _returned_types(self.branches[0])
+    def shape(self, s: Shapes) -> Sequence[Type]:
+        check_scalar(self.index, "the index")
+        s.require(self.index.type.element is i32, "the index must be an i32")
+        return _branch_types(s, self.regions)
 
 
 class While(Op, dialect=hlo, name="while", traits=[PURE, UNFOLDABLE], results=VARIADIC):
     """Replaces its values by what `body` returns, for as long as `cond` holds of them."""
 
-    inits: Sequence[Value] = operands()
+    inits: Sequence[Value] = operands(VALUE)
     cond: Region = region()
     body: Region = region()
     syntax = "`` custom<loop>"
 
     def shape(self, s: Shapes) -> Sequence[Type]:
-        return self.sig.operand_types
+        carried = self.sig.operand_types
+        check_predicate(self.cond, carried, "the condition")
+        check_types(returned_types(self.body), carried, "the body must return")
+        check_types(self.body.block.argument_types, carried, "the body must take")
+        # An extent that the body leaves open may differ from the one that the loop starts with.
+        return list(map(_either, carried, returned_types(self.body)))
 
     def has_custom_form(self) -> bool:
         lists = (self.types, self.cond.block.argument_types, self.body.block.argument_types)
@@ -123,11 +176,11 @@ class OptimizationBarrier(
 ):
     """Gives its operands back. No rewrite sees through it."""
 
-    inputs: Sequence[Value] = operands()
+    inputs: Sequence[Value] = operands(VALUE)
     syntax = "attr-dict custom<pairs>"
 
-    def shape(self, s: Shapes) -> Sequence[Type]:
-        return self.sig.operand_types
+    def shape(self, s: Shapes) -> Inferred:
+        return [shape_of(s, x) for x in self.inputs]
 
     def has_custom_form(self) -> bool:
         return self.types == self.sig.operand_types
@@ -146,7 +199,7 @@ class OptimizationBarrier(
 class Tuple(Op, dialect=hlo, name="tuple", traits=[PURE], returns=TUPLE):
     """Packs values into one."""
 
-    items: Sequence[Value] = operands()
+    items: Sequence[Value] = operands(VALUE)
     syntax = "$items attr-dict `:` type(results)"
 
     def shape(self, s: Shapes) -> Type:
@@ -164,32 +217,104 @@ class GetTupleElement(Op, dialect=hlo, name="get_tuple_element", traits=[PURE]):
     syntax = "$x `[` $index `]` attr-dict `:` functional-type(operands, results)"
 
     def shape(self, s: Shapes) -> Type:
-        type = self.x.type
-        assert isinstance(type, TupleType)
-        s.require(0 <= self.index < len(type.items), f"{type} has no item {self.index}")
-        return type.items[self.index]
+        return part_of(self.x.type, [self.index])
 
 
-class CustomCall(Op, dialect=hlo, name="custom_call", results=VARIADIC, traits=[UNFOLDABLE]):
+_TYPED_FFI = 4
+_LAYOUTS = ArrayOf(DENSE)
+
+
+def _check_layouts(layouts: Sequence[Dense], types: Sequence[Type], noun: str) -> None:
+    if len(layouts) != len(types):
+        raise Error(f"has {counted(len(layouts), 'layout')} for {counted(len(types), noun)}")
+    for layout, type in zip(layouts, types, strict=True):
+        if isinstance(type, TupleType):
+            raise Error(f"a tuple cannot have a layout, but one is given for {type}")
+        if (type.ranked and is_tensor(type)) or TOKEN.accepts(type):
+            is_whole = layout.type is tensor([type.rank], index)
+            if not (is_whole and sorted(layout.values) == [*range(type.rank)]):
+                raise Error(f"the layout {layout} does not put the axes of {type} in an order")
+
+
+def check_aliases(op: Op, aliases: Sequence[Alias]) -> None:
+    """Requires that each alias pairs a part of the results with a like part of an operand."""
+    inputs = TupleType(op.sig.operand_types)
+    outputs = op.types[0] if len(op.types) == 1 else TupleType(tuple(op.types))
+    for result_path, position, operand_path in aliases:
+        source, target = part_of(inputs, (position, *operand_path)), part_of(outputs, result_path)
+        if source is not target:
+            raise Error(f"a result of type {target} cannot alias an operand of type {source}")
+
+
+class CustomCall(
+    Op, dialect=hlo, name="custom_call", results=VARIADIC, traits=[UNFOLDABLE], returns=VALUE
+):
     """Calls code that the back end supplies under the name `target`."""
 
     target: str = attribute(SYMBOL_NAME, key="call_target_name")
-    inputs: Sequence[Value] = operands()
+    inputs: Sequence[Value] = operands(VALUE)
     has_side_effect: bool = attribute(BOOL, default=False)
     backend_config: Attribute | None = attribute(ANY_ATTRIBUTE, default=None)
+    api_version: int = attribute(I32, default=1)
+    called_computations: tuple[str, ...] = attribute(ArrayOf(SYMBOL_USE), default=())
+    operand_layouts: tuple[Dense, ...] | None = attribute(_LAYOUTS, default=None)
+    result_layouts: tuple[Dense, ...] | None = attribute(_LAYOUTS, default=None)
+    output_operand_aliases: tuple[Alias, ...] = attribute(ALIASES, default=())
     syntax = "$target `(` $inputs `)` attr-dict `:` functional-type(operands, results)"
 
     @classmethod
     def has_effects(cls, fields: Mapping[str, Any]) -> bool:
         return bool(fields["has_side_effect"]) or fields["target"].startswith("check.")
 
+    def shape(self, s: Shapes) -> None:
+        s.require(0 <= self.api_version <= _TYPED_FFI, "api_version must be from 0 to 4")
+        kind = DictAttr if self.api_version == _TYPED_FFI else StringAttr
+        s.require(
+            self.backend_config is None or isinstance(self.backend_config, kind),
+            "backend_config must be a dictionary with api_version 4, and else a string",
+        )
+        if s.inferring:
+            return
+        if self.operand_layouts is not None and self.result_layouts is not None:
+            match self.types:
+                case [TupleType(results)] | results:
+                    _check_layouts(self.result_layouts, results, "result")
+            _check_layouts(self.operand_layouts, self.sig.operand_types, "operand")
+        else:
+            is_bare = self.operand_layouts is self.result_layouts
+            s.require(is_bare, "takes layouts for both operands and results, or for neither")
+        check_aliases(self, self.output_operand_aliases)
 
-class Composite(Op, dialect=hlo, name="composite", results=VARIADIC):
+
+def called_function(op: Op, name: str) -> tuple[Op, FunctionType]:
+    """The function that `op` passes its operands to, and its type."""
+    callee = lookup(op, name)
+    if callee is None or not callee.has_trait(FUNCTION):
+        raise Error(f"there is no function @{name}")
+    type = function_type(callee)
+    if type.inputs != op.sig.operand_types:
+        raise Error(
+            f"@{name} takes ({types_text(type.inputs)}), not ({types_text(op.sig.operand_types)})"
+        )
+    return callee, type
+
+
+class Composite(Op, dialect=hlo, name="composite", results=VARIADIC, returns=VALUE):
     """A named op that means what the function `decomposition` computes."""
 
     composite_name: str = attribute(STRING, key="name")
-    inputs: Sequence[Value] = operands()
+    inputs: Sequence[Value] = operands(VALUE)
     decomposition: str = attribute(SYMBOL_USE)
+    bodies: Sequence[Region] = regions()
     composite_attributes: DictAttr | None = attribute(Plain(DictAttr), default=None)
     version: int = attribute(I32, default=0)
-    syntax = "$composite_name $inputs attr-dict `:` functional-type(operands, results)"
+    syntax = "$composite_name $inputs (` ` `(` $bodies^ `)`)?" + TYPES
+
+    def shape(self, s: Shapes) -> None:
+        is_named = re.fullmatch(r"[a-zA-Z]\w*(\.[\w$]+)+", self.composite_name, re.ASCII)
+        s.require(is_named, 'the name must have a namespace, as "my_library.my_op" has')
+
+    def verify(self) -> None:
+        outputs = called_function(self, self.decomposition)[1].outputs
+        if outputs != self.sig.result_types:
+            raise Error(f"must give ({types_text(outputs)}), as @{self.decomposition} does")

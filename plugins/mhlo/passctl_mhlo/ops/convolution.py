@@ -18,12 +18,20 @@ from passctl import (
     Printer,
     Shaped,
     Shapes,
+    Struct,
+    Unknown,
     Value,
     attribute,
     operand,
 )
 from passctl_mhlo.ops.codecs import BOOLS, INTS, PADDING, PRECISIONS, Axes, Padding
-from passctl_mhlo.ops.common import INTEGERS
+from passctl_mhlo.ops.common import (
+    INTEGERS,
+    check_axes,
+    check_multiple,
+    check_same_element,
+    is_quantized,
+)
 from passctl_mhlo.ops.contraction import Contraction
 from passctl_mhlo.ops.windows import WindowAxis, check_window, window_axes
 
@@ -44,15 +52,40 @@ class ConvDimensions(NamedTuple):
     output_feature: int
     output_spatial: Axes
 
+    @property
+    def layouts(self) -> tuple[Axes, Axes, Axes]:
+        """The axes of the input, the kernel and the output, each in the order of the fields."""
+        return (
+            (self.input_batch, self.input_feature, *self.input_spatial),
+            (self.kernel_input_feature, self.kernel_output_feature, *self.kernel_spatial),
+            (self.output_batch, self.output_feature, *self.output_spatial),
+        )
+
+
+class _Raw(NamedTuple):
+    input_batch_dimension: int = 0
+    input_feature_dimension: int = 0
+    input_spatial_dimensions: Axes = ()
+    kernel_input_feature_dimension: int = 0
+    kernel_output_feature_dimension: int = 0
+    kernel_spatial_dimensions: Axes = ()
+    output_batch_dimension: int = 0
+    output_feature_dimension: int = 0
+    output_spatial_dimensions: Axes = ()
+
 
 class _Layouts(Codec[ConvDimensions]):
     description = "dimension numbers such as [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]"
 
     def decode(self, attribute: Attribute, spelling: str) -> ConvDimensions:
-        text = attribute.source if isinstance(attribute, OpaqueAttr) else ""
-        return self._from_match(
-            _LAYOUTS.search(text) if text.startswith(f"#{spelling}.conv<") else None
-        )
+        prefix = f"#{spelling}.conv<"
+        if not (isinstance(attribute, OpaqueAttr) and attribute.source.startswith(prefix)):
+            raise self.mismatch()
+        body = attribute.source[len(prefix) : -1].strip()
+        if body.startswith("raw"):
+            keyed = OpaqueAttr(f"{prefix}{body.removeprefix('raw')}\n>")
+            return ConvDimensions(*Struct("conv", _Raw).decode(keyed, spelling))
+        return self._from_match(_LAYOUTS.fullmatch(body))
 
     def encode(self, value: ConvDimensions, spelling: str) -> Attribute:
         return OpaqueAttr(f"#{spelling}.conv<{self.text(value, spelling)}>")
@@ -66,22 +99,57 @@ class _Layouts(Codec[ConvDimensions]):
         numbers: list[object] = []
         for layout, letters in zip(found.groups(), _LETTERS, strict=True):
             labels = [label.strip() for label in layout.split(",")]
-            spatial = [str(i) for i in range(len(labels) - 2)]
-            if sorted(labels) != sorted([*letters, *spatial]):
+            named = [label for label in labels if label != "?"]
+            spatial = [str(i) for i in range(len(named) - 2)]
+            if sorted(named) != sorted([*letters, *spatial]):
                 raise self.mismatch()
             numbers += [*map(labels.index, letters), tuple(map(labels.index, spatial))]
         return ConvDimensions._make(numbers)
 
     def text(self, value: ConvDimensions, spelling: str) -> str:
         layouts = []
-        for (first, second, spatial), letters in zip(
-            (value[:3], value[3:6], value[6:]), _LETTERS, strict=True
-        ):
-            labels = sorted(
-                zip((first, second, *spatial), (*letters, *range(len(spatial))), strict=True)
-            )
-            layouts.append(f"[{', '.join([str(label) for _, label in labels])}]")
+        for axes, letters in zip(value.layouts, _LETTERS, strict=True):
+            labels = dict(zip(axes, [*letters, *map(str, range(len(axes) - 2))], strict=True))
+            layouts.append(f"[{', '.join([labels.get(i, '?') for i in range(max(axes) + 1)])}]")
         return "{}x{}->{}".format(*layouts)
+
+
+def _convolved(
+    s: Shapes, op: Convolution | DynamicConv, padding: Sequence[tuple[Extent, Extent]]
+) -> Shaped:
+    image, kernel, n = s.of(op.lhs).dims, s.of(op.rhs).dims, op.dimension_numbers
+    if not is_quantized(op.rhs.type):
+        check_same_element(s, op.lhs.type, op.rhs.type)
+    s.require(len(image) == len(kernel), "the input and the kernel must have one rank")
+    s.require(len({*map(len, n.layouts)}) == 1, "the layouts must have as many spatial axes each")
+    for axes in n.layouts:
+        check_axes(s, axes, len(image), "a layout")
+    sizes = [kernel[axis] for axis in n.kernel_spatial]
+    s.require(0 not in sizes, "the kernel must not be empty")
+    steps = (op.window_strides, op.lhs_dilation, op.rhs_dilation)
+    check_window(s, len(sizes), padding, *steps)
+    check_window(s, len(sizes), op.window_reversal)
+
+    feature_groups, batch_groups = op.feature_group_count, op.batch_group_count
+    s.require(
+        min(feature_groups, batch_groups) == 1, "one group count must be 1, the other positive"
+    )
+    features, outputs = image[n.input_feature], kernel[n.kernel_output_feature]
+    check_multiple(image[n.input_batch], batch_groups, "the input's batch axis")
+    check_multiple(features, feature_groups, "the input's feature axis")
+    check_multiple(outputs, feature_groups * batch_groups, "the kernel's output feature axis")
+    s.same(
+        features // feature_groups,
+        kernel[n.kernel_input_feature],
+        "the features in a group and those that the kernel takes",
+    )
+
+    dims: list[Extent] = [Unknown() for _ in image]
+    dims[n.output_batch], dims[n.output_feature] = image[n.input_batch] // batch_groups, outputs
+    window = window_axes(sizes, steps[0], padding, *steps[1:])
+    for axis, source, target in zip(window, n.input_spatial, n.output_spatial, strict=True):
+        dims[target] = axis.positions(image[source])
+    return op.shaped(s, dims)
 
 
 _WINDOW: dict[str, tuple[str, Codec[tuple[object, ...]]]] = {
@@ -119,42 +187,20 @@ class Convolution(Contraction, name="convolution"):
         )
 
     def shape(self, s: Shapes) -> Shaped:
-        image, kernel, n = s.of(self.lhs).dims, s.of(self.rhs).dims, self.dimension_numbers
-        ranks = {
-            len(spatial) + 2 for spatial in (n.input_spatial, n.kernel_spatial, n.output_spatial)
-        }
-        s.require(
-            {len(image), len(kernel), *ranks} == {len(image)}, "the ranks and layouts must agree"
-        )
-        check_window(
-            s,
-            len(image) - 2,
-            self.padding,
-            self.window_strides,
-            self.lhs_dilation,
-            self.rhs_dilation,
-        )
-        s.require(
-            min(self.feature_group_count, self.batch_group_count) > 0,
-            "group counts must be positive",
-        )
-        dims = list(image)
-        dims[n.output_batch] = image[n.input_batch] // self.batch_group_count
-        dims[n.output_feature] = kernel[n.kernel_output_feature]
-        for axis, source, target in zip(
-            self.window(kernel), n.input_spatial, n.output_spatial, strict=True
-        ):
-            dims[target] = axis.positions(image[source])
-        return self.shaped(s, dims)
+        return _convolved(s, self, self.padding)
 
     @classmethod
     def parse_window(cls, p: Parser, draft: Draft) -> None:
-        def entry() -> None:
-            field, codec = _WINDOW[p.choice(_WINDOW)]
+        p.expect("{")
+        while not p.accept("}"):
+            word = p.choice(_WINDOW)
+            field, codec = _WINDOW[word]
+            if field in draft.attributes:
+                raise p.error(f"'{word}' is given twice")
             p.expect("=")
             draft[field] = codec.parse(p, draft.spelling)
-
-        p.delimited("{", entry, "}")
+            if not p.peek("}"):
+                p.expect(",")
 
     def print_window(self, out: Printer) -> str:
         entries = [
@@ -183,3 +229,12 @@ class DynamicConv(Contraction, name="dynamic_conv"):
         sizes = [kernel[axis] for axis in self.dimension_numbers.kernel_spatial]
         pairs = list(zip(padding[::2], padding[1::2], strict=True))
         return window_axes(sizes, self.window_strides, pairs, self.lhs_dilation, self.rhs_dilation)
+
+    def shape(self, s: Shapes) -> Shaped:
+        count = len(self.dimension_numbers.input_spatial)
+        if self.padding.type.static and self.padding.type.shape == (count, 2):
+            amounts = s.values(self.padding)
+        else:
+            s.require(self.spelling == "mhlo", "the padding must have a pair for each spatial axis")
+            amounts = [Unknown() for _ in range(2 * count)]
+        return _convolved(s, self, list(zip(amounts[::2], amounts[1::2], strict=True)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from passctl import (
@@ -13,6 +14,7 @@ from passctl import (
     ComplexType,
     Draft,
     Error,
+    Extent,
     Inferred,
     Op,
     Parser,
@@ -22,11 +24,14 @@ from passctl import (
     Type,
     Value,
     attribute,
+    f32,
+    f64,
     function_text,
     i1,
     operand,
     set_types,
 )
+from passctl_mhlo.ops.bounds import check_within_bounds
 from passctl_mhlo.ops.codecs import ACCURACY, COMPARE_TYPE, DIRECTION
 from passctl_mhlo.ops.common import (
     ANY,
@@ -40,17 +45,21 @@ from passctl_mhlo.ops.common import (
     check_same_element,
     hlo,
     is_quantized,
+    same_shape,
 )
 
 
 def common_shape(s: Shapes, values: Sequence[Value], element: Type) -> Shaped | Type:
     """The shape that all of `values` have, with another element type."""
-    ranked = [value for value in values if value.type.ranked]
-    if not ranked:
-        return values[0].type.with_element(element)
-    dims = s.of(ranked[0]).dims
-    for value in ranked[1:]:
-        dims = s.same_dims(dims, s.of(value).dims, "the operands' shapes")
+    first = values[0].type
+    if first.static and first is values[-1].type and len(values) < 3:
+        dims: Sequence[Extent] = first.shape
+    elif any(value.type.ranked for value in values):
+        dims = same_shape(s, values, "the operands' shapes")
+    else:
+        return first.with_element(element)
+    if not (first.static and values[-1].type.static and s.op.type.static):
+        check_within_bounds([*[value.type for value in values], *s.op.sig.result_types])
     return Shaped(dims, element)
 
 
@@ -235,13 +244,19 @@ class _ToReal(Unary):
 class Abs(_ToReal, name="abs", returns=SIGNED):
     """The magnitude."""
 
+    x: Value = operand(SIGNED)
+
 
 class Real(_ToReal, name="real", returns=FLOATS):
     """The real part."""
 
+    x: Value = operand(INEXACT)
+
 
 class Imag(_ToReal, name="imag", returns=FLOATS):
     """The imaginary part; 0 for a float."""
+
+    x: Value = operand(INEXACT)
 
 
 class IsFinite(Unary, name="is_finite"):
@@ -288,12 +303,17 @@ class ReducePrecision(Unary, name="reduce_precision", returns=FLOATS):
         "$x `,` `format` `=` custom<bits>($exponent_bits, $mantissa_bits) attr-dict `:` same-type"
     )
 
+    def result_element(self, s: Shapes) -> Type:
+        s.require(self.exponent_bits > 0, "needs at least one exponent bit")
+        s.require(self.mantissa_bits >= 0, "the number of mantissa bits must not be negative")
+        return self.x.type.element
+
     @classmethod
     def parse_bits(cls, p: Parser, draft: Draft) -> None:
-        exponent, _, mantissa = p.word().removeprefix("e").partition("m")
-        if not (exponent.isdigit() and mantissa.isdigit()):
+        found = re.fullmatch(r"e([0-9]{1,10})m([0-9]{1,10})", p.word())
+        if found is None or max(bits := [*map(int, found.groups())]) >= 1 << 31:
             raise Error("expected a format such as e5m10")
-        draft["exponent_bits"], draft["mantissa_bits"] = int(exponent), int(mantissa)
+        draft["exponent_bits"], draft["mantissa_bits"] = bits
 
     def print_bits(self, out: Printer) -> str:
         return f"e{self.exponent_bits}m{self.mantissa_bits}"
@@ -305,6 +325,7 @@ class Complex(Binary, name="complex"):
     syntax = "operands attr-dict `:` custom<parts>"
 
     def result_element(self, s: Shapes) -> Type:
+        s.require(self.lhs.type.element in (f32, f64), "the parts must be f32 or f64")
         return ComplexType(super().result_element(s))
 
     @classmethod
@@ -362,6 +383,8 @@ class Select(Elementwise, name="select"):
             inputs, draft.types = p.functional_type()
         else:
             inputs = p.types()
+            if len(inputs) != 2:
+                raise Error("expected the types of the predicate and the result")
             draft.types = inputs[-1:]
             inputs += draft.types
         set_types(draft.operands, inputs)

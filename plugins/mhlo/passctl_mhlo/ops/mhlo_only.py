@@ -13,11 +13,15 @@ from passctl import (
     SYMBOL_USE,
     UNFOLDABLE,
     VARIADIC,
+    Constraint,
     Enum,
+    Error,
     Inferred,
     Op,
     Region,
     Shapes,
+    StringAttr,
+    TupleType,
     Type,
     Value,
     attribute,
@@ -28,8 +32,21 @@ from passctl import (
     ui64,
 )
 from passctl_mhlo.ops.codecs import ALIASES, Alias
-from passctl_mhlo.ops.common import ANY, FLOATS, INEXACT, INTEGERS, TOKEN, TYPES, hlo
+from passctl_mhlo.ops.collectives import held_types
+from passctl_mhlo.ops.common import (
+    ANY,
+    EXTENTS,
+    FLOATS,
+    INEXACT,
+    INTEGERS,
+    TOKEN,
+    TYPES,
+    VALUE,
+    hlo,
+    shape_of,
+)
 from passctl_mhlo.ops.contraction import RaggedContraction
+from passctl_mhlo.ops.control_flow import called_function, check_aliases
 from passctl_mhlo.ops.elementwise import Binary, Unary, common_shape
 from passctl_mhlo.ops.scans import Scanning, Selection
 
@@ -103,10 +120,10 @@ class MhloOp(Op, dialect=hlo, spellings=_MHLO):
 class Identity(MhloOp):
     """Gives `x` back."""
 
-    x: Value = operand()
+    x: Value = operand(VALUE)
 
     def shape(self, s: Shapes) -> Inferred:
-        return s.of(self.x) if ANY.accepts(self.x.type) and self.x.type.ranked else self.x.type
+        return shape_of(s, self.x)
 
 
 class Copy(Identity, name="copy", traits=[PURE]):
@@ -145,16 +162,21 @@ class StochasticConvert(MhloOp, name="stochastic_convert", traits=[PURE], return
     random: Value = operand(INTEGERS)
 
     def shape(self, s: Shapes) -> Inferred:
+        s.require(self.random.type.is_unsigned, "the random bits must be unsigned")
+        s.same(self.random.type.width, self.x.type.width, "the widths of the operands' elements")
         return common_shape(s, self.operands, s.declared().element)
 
 
-class Fusion(MhloOp, name="fusion", results=VARIADIC):
+class Fusion(MhloOp, name="fusion", results=VARIADIC, returns=VALUE):
     """Runs `body` on `inputs` as one kernel. Build it with `types=`."""
 
-    inputs: Sequence[Value] = operands()
+    inputs: Sequence[Value] = operands(VALUE)
     body: Region = region()
     fusion_kind: str | None = attribute(_FUSION_KIND, default=None)
     output_operand_aliases: tuple[Alias, ...] = attribute(ALIASES, default=())
+
+    def shape(self, s: Shapes) -> None:
+        check_aliases(self, self.output_operand_aliases)
 
 
 class MinimumBroadcastShapes(
@@ -162,7 +184,7 @@ class MinimumBroadcastShapes(
 ):
     """The shapes of lowest rank that broadcast as `shapes` do. Build it with `types=`."""
 
-    shapes: Sequence[Value] = operands(INTEGERS)
+    shapes: Sequence[Value] = operands(EXTENTS)
     syntax = "$shapes attr-dict `:` type($shapes) `->` type(results)"
 
     def shape(self, s: Shapes) -> None:
@@ -188,21 +210,59 @@ class RngGetAndUpdateState(MhloOp, name="xla.rng_get_and_update_state"):
         return tensor([2], ui64)
 
 
-class AsyncStart(MhloOp, name="async_start"):
+BUNDLE = Constraint("an async bundle", lambda type: type.text.startswith("!mhlo.async_bundle<"))
+
+
+def _packings(types: tuple[Type, ...]) -> list[Type]:
+    """The ways in which a bundle may hold a function's inputs. Outputs take the first."""
+    is_single = len(types) == 1 and not isinstance(types[0], TupleType)
+    return [*types[:is_single], TupleType(types)]
+
+
+class AsyncStart(MhloOp, name="async_start", returns=BUNDLE):
     """Starts a function on another thread, and gives a bundle to wait on. Build it with `type=`."""
 
-    inputs: Sequence[Value] = operands()
+    inputs: Sequence[Value] = operands(VALUE)
     called_computation: str = attribute(SYMBOL_USE)
     execution_thread: str = attribute(STRING)
 
+    def verify(self) -> None:
+        callee, type = called_function(self, self.called_computation)
+        if callee.attributes.get("execution_thread") is not StringAttr(self.execution_thread):
+            raise Error(f"@{self.called_computation} must have the same execution_thread")
+        held = held_types(self.type)
+        if (
+            len(held) < 2
+            or held[0] not in _packings(type.inputs)
+            or held[1] is not _packings(type.outputs)[0]
+        ):
+            raise Error(f"the bundle must begin with the inputs and the outputs of {type}")
 
-class AsyncUpdate(MhloOp, name="async_update"):
+
+class AsyncStep(MhloOp):
+    """Goes on with what an `async_start` began."""
+
+    bundle: Value = operand(BUNDLE)
+
+    def verify(self) -> None:
+        if not isinstance(self.bundle, AsyncStart | AsyncUpdate):
+            raise Error("the bundle must come from async_start or async_update")
+
+
+class AsyncUpdate(AsyncStep, name="async_update"):
     """Lets a started function make progress."""
 
-    bundle: Value = operand()
+    def shape(self, s: Shapes) -> Type:
+        return self.bundle.type
 
 
-class AsyncDone(MhloOp, name="async_done", results=VARIADIC):
-    """Waits for a started function, and gives its results."""
+class AsyncDone(AsyncStep, name="async_done", results=VARIADIC):
+    """Waits for a started function, and gives its results. Build it with `types=`."""
 
-    bundle: Value = operand()
+    def shape(self, s: Shapes) -> None:
+        if not s.inferring:
+            outputs = held_types(self.bundle.type)[1:2]
+            s.require(
+                _packings(self.sig.result_types)[0] in outputs,
+                "must give the outputs that the bundle holds",
+            )

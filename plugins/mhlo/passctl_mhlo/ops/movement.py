@@ -6,16 +6,18 @@ import math
 from collections.abc import Sequence
 
 from passctl import (
+    DYNAMIC,
     I64,
     PURE,
     Draft,
+    Element,
+    Error,
     Extent,
     Op,
     Parser,
     Printer,
     Shaped,
     Shapes,
-    Unknown,
     Value,
     attribute,
     ceil_div,
@@ -24,15 +26,20 @@ from passctl import (
     operand,
     operands,
 )
+from passctl_mhlo.ops.bounds import SIZED, limits
 from passctl_mhlo.ops.codecs import INTS, Axes
 from passctl_mhlo.ops.common import (
     ANY,
+    EXTENTS,
     INTEGERS,
+    SCALAR_I32,
+    SHAPE,
     TYPES,
     check_axes,
+    check_fits,
     check_same_element,
-    check_scalar,
     hlo,
+    is_quantized,
 )
 
 
@@ -43,12 +50,12 @@ class Movement(Op, dialect=hlo, traits=[PURE], returns=ANY):
 
 
 def _check_broadcast(s: Shapes, x: Value, axes: Axes, result: Sequence[Extent]) -> None:
-    dims = s.of(x).dims
-    s.require(len(axes) == len(dims), "dims must name a result axis for each operand axis")
     check_axes(s, axes, len(result), "dims")
-    for extent, axis in zip(dims, axes, strict=True):
-        if isinstance(extent, int) and extent != 1:
-            s.same(extent, result[axis], "an operand's extent that is not 1 and the result's")
+    if x.type.ranked:
+        s.require(len(axes) == x.type.rank, "dims must name a result axis for each operand axis")
+        for extent, axis in zip(x.type.shape, axes, strict=True):
+            if extent not in (1, DYNAMIC):
+                s.same(extent, result[axis], "an operand's extent that is not 1 and the result's")
 
 
 class Broadcast(Movement, name="broadcast"):
@@ -61,7 +68,7 @@ class Broadcast(Movement, name="broadcast"):
         return Shaped([*self.sizes, *s.of(self.x).dims], self.x.type.element)
 
 
-class BroadcastInDim(Movement, name="broadcast_in_dim"):
+class BroadcastInDim(Movement, name="broadcast_in_dim", returns=SIZED):
     """Repeats `x` to fill the result. Its axis `i` becomes axis `dimensions[i]`."""
 
     dimensions: Axes = attribute(INTS, key="broadcast_dimensions")
@@ -76,15 +83,19 @@ class BroadcastInDim(Movement, name="broadcast_in_dim"):
 class DynamicBroadcastInDim(Movement, name="dynamic_broadcast_in_dim"):
     """A `broadcast_in_dim` whose result shape is an operand."""
 
-    output_shape: Value = operand(INTEGERS)
+    output_shape: Value = operand(SHAPE)
     dimensions: Axes = attribute(INTS, key="broadcast_dimensions")
     known_expanding_dimensions: Axes = attribute(INTS, default=())
     known_nonexpanding_dimensions: Axes = attribute(INTS, default=())
     syntax = {"stablehlo": "$x `,` $output_shape `,` `dims` `=` $dimensions" + TYPES}
 
     def shape(self, s: Shapes) -> Shaped:
+        hints = self.known_expanding_dimensions + self.known_nonexpanding_dimensions
+        check_axes(s, hints, len(self.dimensions), "the known dimensions")
         dims = s.values(self.output_shape)
         _check_broadcast(s, self.x, self.dimensions, dims)
+        if not s.inferring and self.type.ranked:
+            _check_broadcast(s, self.x, self.dimensions, s.result().dims)
         return Shaped(dims, self.x.type.element)
 
 
@@ -94,7 +105,7 @@ def _reshaped(s: Shapes, x: Value, dims: Sequence[Extent]) -> Shaped:
     return Shaped(dims, x.type.element)
 
 
-class Reshape(Movement, name="reshape"):
+class Reshape(Movement, name="reshape", returns=SIZED):
     """The same elements, in row-major order, in another shape. Build it with `type=`."""
 
     syntax = "$x" + TYPES
@@ -106,10 +117,12 @@ class Reshape(Movement, name="reshape"):
 class DynamicReshape(Movement, name="dynamic_reshape"):
     """A `reshape` whose result shape is an operand."""
 
-    output_shape: Value = operand(INTEGERS)
+    output_shape: Value = operand(SHAPE)
     syntax = "operands" + TYPES
 
     def shape(self, s: Shapes) -> Shaped:
+        if self.type.static and not s.inferring:
+            _reshaped(s, self.x, self.type.shape)
         return _reshaped(s, self.x, s.values(self.output_shape))
 
 
@@ -145,16 +158,21 @@ class Slice(Movement, name="slice"):
     syntax = {"stablehlo": "$x custom<ranges>($starts, $limits, $strides)" + TYPES}
 
     def shape(self, s: Shapes) -> Shaped:
-        dims, element = s.of(self.x)
-        lists = (dims, self.starts, self.limits, self.strides)
+        type = self.x.type
+        lists = (
+            type.shape if type.static else limits(type),
+            self.starts,
+            self.limits,
+            self.strides,
+        )
         s.require(len(set(map(len, lists))) == 1, "needs one range for each axis")
         sizes = []
-        for extent, start, limit, stride in zip(dims, *lists[1:], strict=True):
-            inside = 0 <= start <= limit and not (isinstance(extent, int) and limit > extent)
-            s.require(inside, f"the range {start}:{limit} does not lie in an axis of {extent}")
+        for extent, start, limit, stride in zip(*lists, strict=True):
+            if not 0 <= start <= limit or DYNAMIC != extent < limit:
+                raise Error(f"the range {start}:{limit} does not lie in its axis of {type}")
             s.require(stride > 0, "strides must be positive")
             sizes.append(ceil_div(limit - start, stride))
-        return Shaped(sizes, element)
+        return Shaped(sizes, type.element)
 
     @classmethod
     def parse_ranges(cls, p: Parser, draft: Draft) -> None:
@@ -176,14 +194,6 @@ def _check_starts(s: Shapes, starts: Sequence[Value], rank: int) -> None:
     s.require(len(starts) == rank, "needs one start index for each axis")
     s.require(all(start.type.rank == 0 for start in starts), "start indices must be scalars")
     check_same_element(s, *[start.type for start in starts])
-
-
-def check_fits(s: Shapes, sizes: Sequence[Extent], dims: Sequence[Extent], what: str) -> None:
-    s.require(len(sizes) == len(dims), f"{what} must have the operand's rank")
-    for size, extent in zip(sizes, dims, strict=True):
-        if isinstance(size, int):
-            fits = size >= 0 and not (isinstance(extent, int) and size > extent)
-            s.require(fits, f"{what} has an extent of {size} where the operand has {extent}")
 
 
 class DynamicSlice(Movement, name="dynamic_slice"):
@@ -217,15 +227,15 @@ class DynamicUpdateSlice(Movement, name="dynamic_update_slice"):
 class RealDynamicSlice(Movement, name="real_dynamic_slice"):
     """A `slice` whose ranges are operands."""
 
-    starts: Value = operand(INTEGERS)
-    limits: Value = operand(INTEGERS)
-    strides: Value = operand(INTEGERS)
+    starts: Value = operand(EXTENTS)
+    limits: Value = operand(EXTENTS)
+    strides: Value = operand(EXTENTS)
     syntax = "operands" + TYPES
 
     def shape(self, s: Shapes) -> Shaped:
         lists = [s.values(value) for value in (self.starts, self.limits, self.strides)]
         s.require({*map(len, lists)} == {self.x.type.rank}, "needs one range for each axis")
-        s.require(0 not in lists[2], "strides must be positive")
+        s.require(all(n > 0 for n in lists[2] if isinstance(n, int)), "strides must be positive")
         dims = [
             ceil_div(limit - start, stride) for start, limit, stride in zip(*lists, strict=True)
         ]
@@ -264,9 +274,9 @@ class DynamicPad(Movement, name="dynamic_pad"):
     """A `pad` whose amounts are operands."""
 
     fill: Value = operand(ANY)
-    low: Value = operand(INTEGERS)
-    high: Value = operand(INTEGERS)
-    interior: Value = operand(INTEGERS)
+    low: Value = operand(EXTENTS)
+    high: Value = operand(EXTENTS)
+    interior: Value = operand(EXTENTS)
     syntax = "operands" + TYPES
 
     def shape(self, s: Shapes) -> Shaped:
@@ -302,10 +312,14 @@ class BitcastConvert(Movement, name="bitcast_convert"):
     def shape(self, s: Shapes) -> Shaped:
         old, new = self.x.type, s.declared()
         s.require(old.is_complex == new.is_complex, "cannot go between real and complex types")
+        if is_quantized(old) or is_quantized(new):
+            return s.result()
+        narrow, wide = sorted((old.width, new.width))
+        s.require(wide % narrow == 0, "one element's width must be a multiple of the other's")
         dims = list(s.of(self.x).dims)
-        if old.width > new.width > 0:
+        if old.width > new.width:
             dims.append(old.width // new.width)
-        elif new.width > old.width > 0:
+        elif new.width > old.width:
             s.require(dims, "the operand needs an axis for the parts of each result")
             s.same(dims.pop(), new.width // old.width, "the last extent and the ratio of widths")
         return Shaped(dims, new.element)
@@ -327,13 +341,12 @@ class GetDimensionSize(Op, dialect=hlo, name="get_dimension_size", traits=[PURE]
 class SetDimensionSize(Movement, name="set_dimension_size"):
     """The first `size` elements of `x` along `dimension`, whose old extent becomes its bound."""
 
-    size: Value = operand(INTEGERS)
+    size: Value = operand(SCALAR_I32)
     dimension: int = attribute(I64)
     syntax = {"stablehlo": "$x `,` $size `,` `dim` `=` $dimension" + TYPES}
 
     def shape(self, s: Shapes) -> Shaped:
-        check_scalar(self.size, "the size")
         dims = list(s.of(self.x).dims)
         check_axes(s, [self.dimension], len(dims), "dim")
-        dims[self.dimension] = Unknown()
+        dims[self.dimension] = Element(self.size, 0)
         return Shaped(dims, self.x.type.element)

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 from passctl import PURE, UNFOLDABLE, Enum, Op, Shaped, Shapes, Value, attribute, operand
-from passctl_mhlo.ops.common import ANY, INTEGERS, TYPES, check_same_element, check_scalar, hlo
+from passctl_mhlo.ops.common import (
+    SHAPE,
+    TYPES,
+    check_same_element,
+    check_scalar,
+    hlo,
+    tensors,
+)
 
+_REALS = tensors("real numbers or i1", "bsuf")
+_WORDS = tensors("integers or floats", "suf")
 _DISTRIBUTION = Enum("rng_distribution", ["UNIFORM", "NORMAL"], dotted=True)
 _ALGORITHM = Enum("rng_algorithm", ["DEFAULT", "THREE_FRY", "PHILOX"], dotted=True)
 
 
-class Rng(Op, dialect=hlo, name="rng", returns=ANY):
-    """Fresh random numbers: uniform from `a` up to `b`, or normal with mean `a` and deviation `b`."""
+class Rng(Op, dialect=hlo, name="rng", returns=_REALS):
+    """Fresh random numbers: uniform from `a` up to `b`, or normal with mean `a`, deviation `b`."""
 
-    a: Value = operand(ANY)
-    b: Value = operand(ANY)
-    output_shape: Value = operand(INTEGERS)
+    a: Value = operand(_REALS)
+    b: Value = operand(_REALS)
+    output_shape: Value = operand(SHAPE)
     distribution: str = attribute(_DISTRIBUTION, key="rng_distribution")
     syntax = {"stablehlo": "operands `,` `distribution` `=` $distribution" + TYPES}
 
@@ -27,11 +36,11 @@ class Rng(Op, dialect=hlo, name="rng", returns=ANY):
 
 
 class RngBitGenerator(
-    Op, dialect=hlo, name="rng_bit_generator", traits=[PURE, UNFOLDABLE], results=2, returns=ANY
+    Op, dialect=hlo, name="rng_bit_generator", traits=[PURE, UNFOLDABLE], results=2, returns=_WORDS
 ):
     """The next state of a generator, and the random bits that follow from `state`."""
 
-    state: Value = operand(ANY)
+    state: Value = operand(_WORDS)
     algorithm: str = attribute(_ALGORITHM, key="rng_algorithm")
     syntax = {"stablehlo": "$state `,` `algorithm` `=` $algorithm" + TYPES}
 

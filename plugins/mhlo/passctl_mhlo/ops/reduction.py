@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from passctl import (
     BOOL,
+    COMMUTATIVE,
     I64,
     PURE,
     VARIADIC,
@@ -32,11 +33,12 @@ from passctl import (
     signature,
     tensor,
 )
+from passctl_mhlo.ops.bodies import check_predicate, check_reducer, check_types, returned_types
 from passctl_mhlo.ops.codecs import INTS, PADDING, Axes, Padding
-from passctl_mhlo.ops.common import ANY, check_axes, hlo
+from passctl_mhlo.ops.common import ANY, check_axes, check_same_element, hlo, same_shape
 from passctl_mhlo.ops.control_flow import Return
 from passctl_mhlo.ops.elementwise import Binary
-from passctl_mhlo.ops.windows import WindowAxis, check_window, window_axes
+from passctl_mhlo.ops.windows import WindowAxis, check_window, window_axes, window_positions
 
 
 def combiner(body: Region) -> Binary | None:
@@ -48,10 +50,7 @@ def combiner(body: Region) -> Binary | None:
 
 def _input_dims(s: Shapes, inputs: Sequence[Value]) -> Sequence[Extent]:
     s.require(inputs, "needs an input")
-    dims = s.of(inputs[0]).dims
-    for other in inputs[1:]:
-        dims = s.same_dims(dims, s.of(other).dims, "the inputs' shapes")
-    return dims
+    return same_shape(s, inputs, "the inputs' shapes")
 
 
 class Reduction(Op, dialect=hlo, traits=[PURE], results=VARIADIC, returns=ANY):
@@ -61,8 +60,11 @@ class Reduction(Op, dialect=hlo, traits=[PURE], results=VARIADIC, returns=ANY):
     inits: Sequence[Value] = operands(ANY)
     body: Region = region()
 
-    def shaped(self, dims: Sequence[Extent]) -> list[Shaped]:
-        return [Shaped(dims, value.type.element) for value in self.body.returned]
+    def shaped(self, s: Shapes, dims: Sequence[Extent], carried: Sequence[Extent]) -> list[Shaped]:
+        """Results of extents `dims`, from a body that may work on tensors of extents `carried`."""
+        types, count = self.sig.operand_types, len(self.inputs)
+        elements = check_reducer(s, self.body, types[:count], types[count:], carried)
+        return [Shaped(dims, element) for element in elements]
 
 
 class Reduce(Reduction, name="reduce"):
@@ -74,7 +76,8 @@ class Reduce(Reduction, name="reduce"):
     def shape(self, s: Shapes) -> list[Shaped]:
         dims = _input_dims(s, self.inputs)
         check_axes(s, self.dimensions, len(dims), "dimensions")
-        return self.shaped([n for axis, n in enumerate(dims) if axis not in self.dimensions])
+        kept = [n for axis, n in enumerate(dims) if axis not in self.dimensions]
+        return self.shaped(s, kept, kept)
 
     @classmethod
     def parse_reduce(cls, p: Parser, draft: Draft) -> None:
@@ -97,10 +100,10 @@ class Reduce(Reduction, name="reduce"):
             p.expect("reducer")
             pairs = [p.delimited("(", p.argument, ")") for _ in inputs]
             draft["body"] = p.region([name for side in zip(*pairs, strict=False) for name in side])
-        elif len(inputs) == 1 and issubclass(hlo.ops.get(applied, Op), Binary):
+        elif len(inputs) == 1 and _commutes(applied) and applied.startswith(draft.spelling):
             draft["body"] = _applying(applied, tensor((), types[0].element))
         else:
-            raise Error("'applies' takes one input and a binary op")
+            raise Error("'applies' takes one input and a commutative op of the same dialect")
 
     def print_reduce(self, out: Printer) -> str:
         pairs = zip(self.inputs, self.inits, strict=True)
@@ -123,6 +126,10 @@ class Reduce(Reduction, name="reduce"):
         if out.locations and any(part.origin != self.origin for part in inner):
             return None
         return op if {op.type, *op.sig.operand_types} == {scalar} else None
+
+
+def _commutes(name: str) -> bool:
+    return name in hlo.ops and COMMUTATIVE in hlo.ops[name].traits
 
 
 def _applying(name: str, scalar: Type) -> Region:
@@ -152,11 +159,11 @@ class ReduceWindow(Reduction, name="reduce_window"):
         s.require(len(self.window_dimensions) == len(dims), "the window must have the inputs' rank")
         steps = (self.window_strides, self.base_dilations, self.window_dilations)
         check_window(s, len(dims), self.padding, self.window_dimensions, *steps)
-        return self.shaped([axis.positions(n) for axis, n in zip(self.window, dims, strict=True)])
+        return self.shaped(s, window_positions(self.window, dims), self.window_dimensions)
 
 
 class SelectAndScatter(Op, dialect=hlo, name="select_and_scatter", traits=[PURE], returns=ANY):
-    """Combines each element of `source` in at the element of `x` that `select` picks in its window."""
+    """Combines each element of `source` in where `select` picks in its window of `x`."""
 
     x: Value = operand(ANY)
     source: Value = operand(ANY)
@@ -172,8 +179,18 @@ class SelectAndScatter(Op, dialect=hlo, name="select_and_scatter", traits=[PURE]
         return window_axes(self.window_dimensions, self.window_strides, self.padding)
 
     def shape(self, s: Shapes) -> Shaped:
-        s.require(len(self.scatter.returned) == 1, "the scatter function must return one value")
-        return Shaped(s.of(self.x).dims, self.scatter.returned[0].type.element)
+        check_predicate(self.select, [tensor((), self.x.type.element)] * 2, "the select function")
+        sizes = self.window_dimensions
+        (element,) = check_reducer(s, self.scatter, [self.source.type], [self.init.type], sizes)
+        check_same_element(s, self.x.type, self.source.type)
+        dims = s.of(self.x).dims
+        s.require(len(sizes) == len(dims), "the window must have the operand's rank")
+        check_window(s, len(dims), self.padding, sizes, self.window_strides)
+        windows = window_positions(self.window, dims)
+        s.same_dims(
+            s.of(self.source).dims, windows, "the source's shape and the numbers of windows"
+        )
+        return Shaped(dims, element)
 
 
 class Sort(Op, dialect=hlo, name="sort", traits=[PURE], results=VARIADIC, returns=ANY):
@@ -185,6 +202,8 @@ class Sort(Op, dialect=hlo, name="sort", traits=[PURE], results=VARIADIC, return
     is_stable: bool = attribute(BOOL, default=False)
 
     def shape(self, s: Shapes) -> list[Shaped]:
+        pairs = [tensor((), x.type.element) for x in self.inputs for _ in range(2)]
+        check_predicate(self.comparator, pairs, "the comparator")
         dims = _input_dims(s, self.inputs)
         s.require(-len(dims) <= self.dimension < len(dims), "dimension must name an axis")
         return [Shaped(dims, x.type.element) for x in self.inputs]
@@ -198,5 +217,15 @@ class Map(Op, dialect=hlo, name="map", traits=[PURE], returns=ANY):
     dimensions: Axes = attribute(INTS)
 
     def shape(self, s: Shapes) -> Shaped:
-        s.require(len(self.body.returned) == 1, "the body must return one value")
-        return Shaped(_input_dims(s, self.inputs), self.body.returned[0].type.element)
+        returned, scalars = (
+            returned_types(self.body),
+            [tensor((), x.type.element) for x in self.inputs],
+        )
+        check_types(self.body.block.argument_types, scalars, "the body must take")
+        s.require(len(returned) == 1, "the body must return one value")
+        check_types(returned, [tensor((), returned[0].element)], "the body must return")
+        dims = _input_dims(s, self.inputs)
+        s.require(
+            self.dimensions == (*range(len(dims)),), "dimensions must list every axis in order"
+        )
+        return Shaped(dims, returned[0].element)

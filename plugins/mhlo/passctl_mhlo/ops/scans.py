@@ -6,11 +6,15 @@ from collections.abc import Sequence
 
 from passctl import (
     BOOL,
+    I32_ARRAY,
     I64,
     PURE,
     VARIADIC,
+    Draft,
     Extent,
     Op,
+    Parser,
+    Printer,
     Region,
     Shaped,
     Shapes,
@@ -51,13 +55,23 @@ class Scanning(Op, traits=[PURE], results=VARIADIC, returns=ANY, sized_segments=
     inits: Sequence[Value] = operands(ANY)
     body: Region = region()
     dimension: int = attribute(I64)
+    result_segments: tuple[int, ...] = attribute(I32_ARRAY, key="resultSegmentSizes")
     scan_dim_size: int | None = attribute(I64, default=None)
     is_reverse: bool = attribute(BOOL, default=False)
     is_associative: bool | None = attribute(BOOL, default=None)
     syntax = (
         "`(` $inputs `)` `inits` ` ` `(` $inits `)` `dimension` `` `=` `` $dimension"
         " attr-dict-with-keyword $body `:` functional-type(operands, results)"
+        " custom<segments>($result_segments)"
     )
+
+    @classmethod
+    def parse_segments(cls, p: Parser, draft: Draft) -> None:
+        carried = len(draft["inits"])
+        draft["result_segments"] = (len(draft.types or ()) - carried, carried)
+
+    def print_segments(self, out: Printer) -> str:
+        return ""
 
     def shape(self, s: Shapes) -> list[Shaped | Type]:
         axis, count = self.dimension, len(self.inputs)
@@ -65,6 +79,10 @@ class Scanning(Op, traits=[PURE], results=VARIADIC, returns=ANY, sized_segments=
         s.require(len(taken) == len(self.operands), "the body must take one value for each operand")
         outputs = len(returned) - len(self.inits)
         s.require(outputs >= 0, "the body must return each carried value")
+        s.require(
+            self.result_segments == (outputs, len(self.inits)),
+            "must have a result for each value that the body returns",
+        )
         s.require(count or outputs, "needs an input or an output")
         steps: Extent = Unknown() if self.scan_dim_size is None else self.scan_dim_size
         for x, part in zip(self.inputs, taken, strict=False):

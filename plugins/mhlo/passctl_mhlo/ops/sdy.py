@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from passctl import (
+    DENSE,
+    I32,
+    I64,
     ISOLATED,
     PURE,
+    STRING,
     SYMBOL,
     SYMBOL_NAME,
     TENSOR,
@@ -16,6 +20,7 @@ from passctl import (
     Attribute,
     AttributeParser,
     Codec,
+    Dense,
     Dialect,
     Draft,
     Inferred,
@@ -25,13 +30,15 @@ from passctl import (
     Printer,
     Region,
     Shapes,
+    Type,
     Value,
     attribute,
     operand,
     operands,
     region,
 )
-from passctl_mhlo.ops.common import TYPES, hlo
+from passctl_mhlo.ops.bodies import check_types, returned_types
+from passctl_mhlo.ops.common import TYPES, hlo, shape_of
 
 sdy = Dialect("sdy")
 sdy.constants(hlo.make_constant)
@@ -53,8 +60,7 @@ class _Stripped(Codec[str]):
         return body
 
     def encode(self, value: str, spelling: str) -> Attribute:
-        gap = " " if self._prefix.startswith("#sdy<") and self._opener == "[" else ""
-        return OpaqueAttr(f"{self._prefix}{gap}{value}{self._suffix}")
+        return OpaqueAttr(f"{self._prefix}{value}{self._suffix}")
 
     def parse(self, p: AttributeParser, spelling: str) -> str:
         return p.balanced() if p.peek(self._opener) else super().parse(p, spelling)
@@ -67,6 +73,30 @@ _MESH = _Stripped("#sdy.mesh", "", "<")
 _SHARDING = _Stripped("#sdy.sharding", "", "<")
 _SHARDINGS = _Stripped("#sdy.sharding_per_value<", ">", "[")
 _MANUAL_AXES = _Stripped("#sdy<manual_axes", ">", "{")
+_AXES = _Stripped("#sdy<axis_ref_list", ">", "{")
+_AXES_BY_DIMENSION = _Stripped("#sdy<list_of_axis_ref_lists", ">", "[")
+_MOVES = _Stripped("#sdy<all_to_all_param_list", ">", "[")
+_DIRECTIONS = ("NONE", "FORWARD", "BACKWARD")
+_TYPE = " attr-dict `:` type(results)"
+_OUT = " $x `out_sharding` `` `=` `` $out_sharding" + _TYPE
+
+
+class _Direction(Codec[str]):
+    description = "0 (no direction), 1 (forward) or 2 (backward) as an i32"
+
+    def decode(self, attribute: Attribute, spelling: str) -> str:
+        if not 0 <= (number := I32.decode(attribute, spelling)) < len(_DIRECTIONS):
+            raise self.mismatch()
+        return _DIRECTIONS[int(number)]
+
+    def encode(self, value: str, spelling: str) -> Attribute:
+        return I32.encode(_DIRECTIONS.index(value), spelling)
+
+    def parse(self, p: AttributeParser, spelling: str) -> str:
+        return p.choice(_DIRECTIONS)
+
+    def text(self, value: str, spelling: str) -> str:
+        return value
 
 
 class Mesh(Op, dialect=sdy, name="mesh", results=0, traits=[SYMBOL]):
@@ -83,7 +113,7 @@ class Annotation(Op, dialect=sdy, traits=[UNFOLDABLE]):
     x: Value = operand()
 
     def shape(self, s: Shapes) -> Inferred:
-        return s.of(self.x) if TENSOR.accepts(self.x.type) else self.x.type
+        return shape_of(s, self.x)
 
     def has_custom_form(self) -> bool:
         return self.type is self.x.type
@@ -93,14 +123,113 @@ class ShardingConstraint(Annotation, name="sharding_constraint"):
     """`x`, sharded as given. Even without users it constrains `x`, so it is never dropped."""
 
     sharding: str = attribute(_SHARDING)
-    syntax = "$x $sharding attr-dict `:` type(results)"
+    syntax = "$x $sharding" + _TYPE
 
 
 class Reshard(Annotation, name="reshard", traits=[PURE]):
     """`x`, moved to another sharding."""
 
     sharding: str = attribute(_SHARDING)
-    syntax = "$x $sharding attr-dict `:` type(results)"
+    syntax = "$x $sharding" + _TYPE
+
+
+class PropagationBarrier(Annotation, name="propagation_barrier", traits=[PURE]):
+    """`x`. Shardings spread through it only in `allowed_direction`."""
+
+    allowed_direction: str = attribute(_Direction())
+    syntax = "$x `allowed_direction` `` `=` `` $allowed_direction" + _TYPE
+
+
+class DataFlowEdge(Annotation, name="data_flow_edge"):
+    """`x`, standing for all the values of a loop or branch that share one sharding."""
+
+    sharding: str | None = attribute(_SHARDING, default=None)
+    syntax = "$x (`sharding` `` `=` `` $sharding^)?" + _TYPE
+
+
+class FuncDataFlowEdge(Annotation, name="func_data_flow_edge"):
+    """`x`, standing for a function's argument or result and the same value at its calls."""
+
+    syntax = "$x" + _TYPE
+
+
+class Collective(Annotation):
+    """Moves the parts of `x` between devices, so that it is sharded as `out_sharding` says."""
+
+    out_sharding: str = attribute(_SHARDING)
+
+
+class AllGather(Collective, name="all_gather"):
+    """`x`, no longer split along `axes`."""
+
+    axes: str = attribute(_AXES_BY_DIMENSION, key="gathering_axes")
+    syntax = "$axes" + _OUT
+
+
+class AllSlice(Collective, name="all_slice"):
+    """`x`, also split along `axes`."""
+
+    axes: str = attribute(_AXES_BY_DIMENSION, key="slicing_axes")
+    syntax = "$axes" + _OUT
+
+
+class AllReduce(Collective, name="all_reduce"):
+    """`x`, with its partial sums along `axes` added up."""
+
+    axes: str = attribute(_AXES, key="reduction_axes")
+    syntax = "$axes" + _OUT
+
+
+class ReduceScatter(Collective, name="reduce_scatter"):
+    """An `all_reduce`, then an `all_slice`, along `axes`."""
+
+    axes: str = attribute(_AXES_BY_DIMENSION, key="reduce_scatter_axes")
+    syntax = "$axes" + _OUT
+
+
+class AllToAll(Collective, name="all_to_all"):
+    """`x`, with `axes` moved from one dimension to another."""
+
+    axes: str = attribute(_MOVES, key="params")
+    syntax = "$axes" + _OUT
+
+
+class CollectivePermute(Collective, name="collective_permute"):
+    """`x`, with the same parts on other devices."""
+
+    syntax = _OUT
+
+
+class ReplicatedToUnreduced(Collective, name="replicated_to_unreduced"):
+    """`x`, as partial sums along `axes`, where it was replicated."""
+
+    axes: str = attribute(_AXES)
+    syntax = "$axes" + _OUT
+
+
+class ShardedToUnreduced(Collective, name="sharded_to_unreduced"):
+    """`x`, as partial sums along `axes`, where it was split."""
+
+    axes: str = attribute(_AXES_BY_DIMENSION)
+    syntax = "$axes" + _OUT
+
+
+class ShardingGroup(Op, dialect=sdy, name="sharding_group", results=0):
+    """Asks that `x` be sharded like the other tensors of the group `group_id`."""
+
+    x: Value = operand(TENSOR)
+    group_id: int = attribute(I64)
+    syntax = "$x `group_id` `` `=` `` $group_id attr-dict `:` type($x)"
+
+
+class Constant(Op, dialect=sdy, name="constant", traits=[UNFOLDABLE], returns=TENSOR):
+    """A constant that is never merged with an equal one, so that each can have its own sharding."""
+
+    value: Dense = attribute(DENSE)
+    syntax = "attr-dict $value"
+
+    def shape(self, s: Shapes) -> Type:
+        return self.value.type
 
 
 class Return(Op, dialect=sdy, name="return", results=0, traits=[TERMINATOR]):
@@ -136,3 +265,30 @@ class ManualComputation(Computation, name="manual_computation"):
         " `out_shardings` `` `=` `` $out_shardings `manual_axes` `` `=` `` $manual_axes"
         " custom<body>" + TYPES
     )
+
+    def shape(self, s: Shapes) -> None:
+        # Inside, each extent is one device's share, so only ranks and elements can be compared.
+        inner = (self.body.block.argument_types, returned_types(self.body))
+        for local, whole in zip(inner, (self.sig.operand_types, self.types), strict=True):
+            pairs = zip(local, whole, strict=False)
+            alike = all(a.element is b.element and a.rank == b.rank for a, b in pairs)
+            s.require(
+                alike and len(local) == len(whole),
+                "the body must take a part of each operand and return a part of each result",
+            )
+
+
+class NamedComputation(Computation, name="named_computation"):
+    """Runs `body` on `inputs`: a call whose function stands in its place."""
+
+    computation_name: str = attribute(STRING, key="name")
+    in_shardings: str | None = attribute(_SHARDINGS, default=None)
+    out_shardings: str | None = attribute(_SHARDINGS, default=None)
+    syntax = (
+        "`<` $computation_name `>` `` `(` $inputs `)` (`in_shardings` `` `=` `` $in_shardings^)?"
+        " (`out_shardings` `` `=` `` $out_shardings^)? custom<body>" + TYPES
+    )
+
+    def shape(self, s: Shapes) -> Sequence[Type]:
+        check_types(self.body.block.argument_types, self.sig.operand_types, "the body must take")
+        return returned_types(self.body)

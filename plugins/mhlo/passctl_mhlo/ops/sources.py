@@ -8,7 +8,11 @@ from passctl import (
     I64,
     PURE,
     Dense,
+    DenseResource,
+    Draft,
     Op,
+    Parser,
+    Printer,
     Shaped,
     Shapes,
     Type,
@@ -17,21 +21,57 @@ from passctl import (
     compatible,
     operand,
 )
-from passctl_mhlo.ops.common import ANY, INTEGERS, NUMBERS, check_axes, hlo
+from passctl_mhlo.ops.common import ANY, NUMBERS, SHAPE, check_axes, hlo
 from passctl_mhlo.ops.elementwise import Convert
 
 
-class Constant(Op, dialect=hlo, name="constant", traits=[PURE, CONSTANT], returns=ANY):
-    """A tensor that is known at compile time."""
+class Literal(Op, traits=[PURE, CONSTANT], returns=ANY):
+    """Gives `value`."""
 
     value: Dense = attribute(DENSE)
     syntax = "attr-dict $value"
 
     def shape(self, s: Shapes) -> Type:
+        s.require(s.inferring or s.declared().static, "the result must have a static shape")
         return self.value.type
 
     def has_custom_form(self) -> bool:
         return self.type is self.value.type
+
+
+class Constant(Literal, dialect=hlo, name="constant"):
+    """A tensor that is known at compile time."""
+
+    syntax = "custom<literal>($value)"
+
+    @classmethod
+    def parse_literal(cls, p: Parser, draft: Draft) -> None:
+        if not p.accept("("):
+            draft.attributes |= p.optional_dictionary()
+            draft["value"] = DENSE.parse(p, draft.spelling)
+            return
+        # A quantized constant is printed like a generic op, since its value has the storage type.
+        p.expect(")")
+        if p.accept("<"):
+            draft.attributes |= p.dictionary()
+            p.expect(">")
+        draft.attributes |= p.optional_dictionary()
+        p.expect(":", "(", ")", "->")
+        draft.types = [p.type()]
+
+    def print_literal(self, out: Printer) -> str:
+        return f"{out.attributes(self, ['value'])} {self.value}".lstrip()
+
+    @property
+    def literal(self) -> Dense | None:
+        """`None` for a quantized constant, whose value holds only the stored integers."""
+        value: Dense = self.sig.values["value"]
+        is_whole = value.type.element is self.type.element
+        return (
+            value
+            if is_whole and not (isinstance(value, DenseResource) and not value.alignment)
+            else None
+        )
 
 
 class Iota(Op, dialect=hlo, name="iota", traits=[PURE], returns=NUMBERS):
@@ -49,7 +89,7 @@ class Iota(Op, dialect=hlo, name="iota", traits=[PURE], returns=NUMBERS):
 class DynamicIota(Op, dialect=hlo, name="dynamic_iota", traits=[PURE], returns=ANY):
     """An `iota` whose shape is an operand."""
 
-    output_shape: Value = operand(INTEGERS)
+    output_shape: Value = operand(SHAPE)
     dimension: int = attribute(I64, key="iota_dimension")
     syntax = {
         "stablehlo": "$output_shape `,` `dim` `=` $dimension attr-dict"

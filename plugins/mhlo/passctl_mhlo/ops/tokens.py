@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 from passctl import (
     BOOL,
+    I64,
     PURE,
     STRING,
     UNFOLDABLE,
     VARIADIC,
-    ArrayAttr,
+    ArrayOf,
+    Attribute,
+    Error,
     Op,
-    Plain,
     Shapes,
     Type,
     Value,
@@ -20,8 +22,16 @@ from passctl import (
     operand,
     operands,
 )
-from passctl_mhlo.ops.codecs import CHANNEL, PADDING, Channel, Padding
+from passctl_mhlo.ops.codecs import CHANNEL, ID_TABLE, Axes, Channel
 from passctl_mhlo.ops.common import ANY, TOKEN, TOKENS, hlo
+
+_DEVICE_TO_DEVICE, _DEVICE_TO_HOST, _HOST_TO_DEVICE = 1, 2, 3
+
+
+def _check_channel(op: Send | Recv, with_host: int) -> None:
+    expected = with_host if op.is_host_transfer else _DEVICE_TO_DEVICE
+    if op.channel_handle.type != expected:
+        raise Error(f"the channel of this transfer must have type {expected}")
 
 
 class TokenSource(Op, dialect=hlo, returns=TOKEN):
@@ -59,7 +69,11 @@ class Send(TokenSource, name="send"):
     token: Value = operand(TOKEN)
     channel_handle: Channel = attribute(CHANNEL)
     is_host_transfer: bool = attribute(BOOL, default=False)
-    source_target_pairs: Padding | None = attribute(PADDING, default=None)
+    source_target_pairs: Attribute | None = attribute(ID_TABLE, default=None)
+
+    def shape(self, s: Shapes) -> Type:
+        _check_channel(self, _DEVICE_TO_HOST)
+        return super().shape(s)
 
 
 class Receiver(Op, dialect=hlo, results=VARIADIC, returns=ANY | TOKEN):
@@ -67,12 +81,21 @@ class Receiver(Op, dialect=hlo, results=VARIADIC, returns=ANY | TOKEN):
 
     token: Value = operand(TOKEN)
 
+    def shape(self, s: Shapes) -> None:
+        s.require(self.types and TOKEN.accepts(self.types[-1]), "the last result must be a token")
+        s.require(all(map(ANY.accepts, self.types[:-1])), "only the last result may be a token")
+
 
 class Infeed(Receiver, name="infeed"):
     """Reads tensors from the host's queue. The last result is a token."""
 
     infeed_config: str = attribute(STRING, default="")
-    layout: ArrayAttr | None = attribute(Plain(ArrayAttr), default=None)
+    layout: tuple[Axes, ...] | None = attribute(ArrayOf(ArrayOf(I64)), default=None)
+
+    def shape(self, s: Shapes) -> None:
+        super().shape(s)
+        if self.layout is not None:
+            s.require(len(self.layout) == len(self.types) - 1, "needs one layout for each tensor")
 
 
 class Recv(Receiver, name="recv"):
@@ -80,4 +103,8 @@ class Recv(Receiver, name="recv"):
 
     channel_handle: Channel = attribute(CHANNEL)
     is_host_transfer: bool = attribute(BOOL, default=False)
-    source_target_pairs: Padding | None = attribute(PADDING, default=None)
+    source_target_pairs: Attribute | None = attribute(ID_TABLE, default=None)
+
+    def shape(self, s: Shapes) -> None:
+        _check_channel(self, _HOST_TO_DEVICE)
+        super().shape(s)

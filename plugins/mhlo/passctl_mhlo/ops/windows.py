@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from passctl import Extent, Shapes, combine
+from passctl import Error, Extent, Shapes, combine, counted
 
 
 class WindowAxis(NamedTuple):
@@ -44,5 +44,11 @@ def window_axes(
 
 
 def check_window(s: Shapes, rank: int, padding: Sequence[object], *steps: Sequence[int]) -> None:
-    s.require({len(padding), *map(len, steps)} <= {0, rank}, f"the window must have {rank} axes")
-    s.require(all(n > 0 for each in steps for n in each), "strides and dilations must be positive")
+    if not {len(padding), *map(len, steps)} <= {0, rank}:
+        raise Error(f"each list that describes the window must have {counted(rank, 'item')}")
+    smallest = min([min(each) for each in steps if each], default=1)
+    s.require(smallest > 0, "the window's sizes, strides and dilations must be positive")
+
+
+def window_positions(window: Sequence[WindowAxis], dims: Sequence[Extent]) -> list[Extent]:
+    return [axis.positions(extent) for axis, extent in zip(window, dims, strict=True)]
