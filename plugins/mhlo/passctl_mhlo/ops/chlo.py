@@ -36,9 +36,9 @@ from passctl_mhlo.ops.common import (
     INTEGERS,
     PREDICATE,
     TYPES,
-    check_axes,
     check_same_element,
     hlo,
+    tensors,
 )
 from passctl_mhlo.ops.contraction import RaggedContraction
 from passctl_mhlo.ops.elementwise import Binary, Unary, common_shape
@@ -94,7 +94,7 @@ class Tan(ChloUnary, name="tan"):
     """The tangent."""
 
 
-class AsinAcosKernel(ChloUnary, name="_asin_acos_kernel"):
+class AsinAcosKernel(ChloUnary, name="_asin_acos_kernel", returns=tensors("complex numbers", "c")):
     """The step that the complex inverse sine and cosine share."""
 
 
@@ -192,22 +192,27 @@ class BroadcastBinary(Op, dialect=chlo, traits=[PURE], returns=ANY):
         rank = max(self.lhs.type.rank, self.rhs.type.rank)
         if self.broadcast_dimensions is None or x.type.rank in (0, rank):
             return tuple(range(rank - x.type.rank, rank))
+        if not self._can_place():
+            raise self.error("broadcast_dimensions must give each axis its own axis of the result")
         return self.broadcast_dimensions
+
+    def _can_place(self) -> bool:
+        low, high = sorted((self.lhs.type.rank, self.rhs.type.rank))
+        axes = self.broadcast_dimensions
+        return axes is None or low in (0, high) or len(axes) == low == len({*axes} & {*range(high)})
 
     def result_element(self) -> Type:
         return self.lhs.type.element
 
     def shape(self, s: Shapes) -> Inferred:
         check_same_element(s, *self.sig.operand_types)
-        if not (self.lhs.type.ranked and self.rhs.type.ranked):
+        # As in C++, a wrong placement is an error only once the op is decomposed or run.
+        if not (self.lhs.type.ranked and self.rhs.type.ranked and self._can_place()):
             return UnrankedType(self.result_element())
         rank = max(self.lhs.type.rank, self.rhs.type.rank)
         placed: list[list[Extent]] = []
         for x in self.operands:
-            axes = self.result_axes(x)
-            s.require(len(axes) == x.type.rank, "broadcast_dimensions must place every axis")
-            check_axes(s, axes, rank, "broadcast_dimensions")
-            extents = dict(zip(axes, s.of(x).dims, strict=True))
+            extents = dict(zip(self.result_axes(x), s.of(x).dims, strict=True))
             placed.append([extents.get(axis, 1) for axis in range(rank)])
         return Shaped(_broadcast(s, *placed), self.result_element())
 

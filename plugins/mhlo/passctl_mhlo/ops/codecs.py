@@ -113,8 +113,8 @@ def _check_accuracy(attribute: Attribute, spelling: str) -> None:
     modes = Enum("result_accuracy_mode", ["DEFAULT", "HIGHEST", "TOLERANCE"], dotted=True)
     if min(tolerances) < 0:
         raise Error("a tolerance must not be negative")
-    if (modes.decode(mode, spelling) == "TOLERANCE") != any(tolerances):
-        raise Error("the mode TOLERANCE needs a tolerance, and no other mode takes one")
+    if modes.decode(mode, spelling) != "TOLERANCE" and any(tolerances):
+        raise Error("only the mode TOLERANCE takes a tolerance")
 
 
 def _check_table(attribute: Attribute, spelling: str) -> None:

@@ -8,6 +8,7 @@ from passctl import (
     ComplexType,
     Constraint,
     Dialect,
+    Element,
     Error,
     Extent,
     IntType,
@@ -163,3 +164,11 @@ def same_shape(s: Shapes, values: Sequence[Value], what: str) -> Sequence[Extent
 def check_multiple(extent: Extent, factor: Extent, what: str) -> None:
     if isinstance(extent, int) and isinstance(factor, int) and (not factor or extent % factor):
         raise Error(f"{what} has {counted(extent, 'element')}, which is no multiple of {factor}")
+
+
+def extents_in(s: Shapes, shape: Value) -> Sequence[Extent]:
+    """The elements of an operand that gives the result's shape. MHLO may leave its length open."""
+    if shape.type.static:
+        return s.values(shape)
+    s.require(s.op.spelling == "mhlo" or s.inferring, "the shape operand must have a known length")
+    return [Element(shape, axis) for axis in range(s.declared().rank)]

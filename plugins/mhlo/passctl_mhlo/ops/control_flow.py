@@ -203,10 +203,10 @@ class Tuple(Op, dialect=hlo, name="tuple", traits=[PURE], returns=TUPLE):
     syntax = "$items attr-dict `:` type(results)"
 
     def shape(self, s: Shapes) -> Type:
-        return TupleType(self.sig.operand_types)
-
-    def has_custom_form(self) -> bool:
-        return self.type is TupleType(self.sig.operand_types)
+        packed = TupleType(self.sig.operand_types)
+        if not (s.inferring or self.type is packed):
+            raise Error(f"the result type is {self.type}, but should be {packed}")
+        return packed
 
 
 class GetTupleElement(Op, dialect=hlo, name="get_tuple_element", traits=[PURE]):

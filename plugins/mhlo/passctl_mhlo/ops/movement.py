@@ -38,6 +38,7 @@ from passctl_mhlo.ops.common import (
     check_axes,
     check_fits,
     check_same_element,
+    extents_in,
     hlo,
     is_quantized,
 )
@@ -83,7 +84,7 @@ class BroadcastInDim(Movement, name="broadcast_in_dim", returns=SIZED):
 class DynamicBroadcastInDim(Movement, name="dynamic_broadcast_in_dim"):
     """A `broadcast_in_dim` whose result shape is an operand."""
 
-    output_shape: Value = operand(SHAPE)
+    output_shape: Value = operand(EXTENTS)
     dimensions: Axes = attribute(INTS, key="broadcast_dimensions")
     known_expanding_dimensions: Axes = attribute(INTS, default=())
     known_nonexpanding_dimensions: Axes = attribute(INTS, default=())
@@ -92,7 +93,7 @@ class DynamicBroadcastInDim(Movement, name="dynamic_broadcast_in_dim"):
     def shape(self, s: Shapes) -> Shaped:
         hints = self.known_expanding_dimensions + self.known_nonexpanding_dimensions
         check_axes(s, hints, len(self.dimensions), "the known dimensions")
-        dims = s.values(self.output_shape)
+        dims = extents_in(s, self.output_shape)
         _check_broadcast(s, self.x, self.dimensions, dims)
         if not s.inferring and self.type.ranked:
             _check_broadcast(s, self.x, self.dimensions, s.result().dims)
@@ -117,13 +118,13 @@ class Reshape(Movement, name="reshape", returns=SIZED):
 class DynamicReshape(Movement, name="dynamic_reshape"):
     """A `reshape` whose result shape is an operand."""
 
-    output_shape: Value = operand(SHAPE)
+    output_shape: Value = operand(EXTENTS)
     syntax = "operands" + TYPES
 
     def shape(self, s: Shapes) -> Shaped:
         if self.type.static and not s.inferring:
             _reshaped(s, self.x, self.type.shape)
-        return _reshaped(s, self.x, s.values(self.output_shape))
+        return _reshaped(s, self.x, extents_in(s, self.output_shape))
 
 
 class Transpose(Movement, name="transpose"):
@@ -233,6 +234,10 @@ class RealDynamicSlice(Movement, name="real_dynamic_slice"):
     syntax = "operands" + TYPES
 
     def shape(self, s: Shapes) -> Shaped:
+        s.require(
+            self.starts.type is self.limits.type is self.strides.type,
+            "the starts, limits and strides must have one type",
+        )
         lists = [s.values(value) for value in (self.starts, self.limits, self.strides)]
         s.require({*map(len, lists)} == {self.x.type.rank}, "needs one range for each axis")
         s.require(all(n > 0 for n in lists[2] if isinstance(n, int)), "strides must be positive")
@@ -274,12 +279,15 @@ class DynamicPad(Movement, name="dynamic_pad"):
     """A `pad` whose amounts are operands."""
 
     fill: Value = operand(ANY)
-    low: Value = operand(EXTENTS)
-    high: Value = operand(EXTENTS)
-    interior: Value = operand(EXTENTS)
+    low: Value = operand(SHAPE)
+    high: Value = operand(SHAPE)
+    interior: Value = operand(SHAPE)
     syntax = "operands" + TYPES
 
     def shape(self, s: Shapes) -> Shaped:
+        s.require(
+            self.low.type is self.high.type is self.interior.type, "the amounts must have one type"
+        )
         return _padded(s, self.x, self.fill, *map(s.values, (self.low, self.high, self.interior)))
 
 

@@ -179,10 +179,17 @@ class SelectAndScatter(Op, dialect=hlo, name="select_and_scatter", traits=[PURE]
         return window_axes(self.window_dimensions, self.window_strides, self.padding)
 
     def shape(self, s: Shapes) -> Shaped:
-        check_predicate(self.select, [tensor((), self.x.type.element)] * 2, "the select function")
+        scalar, taken = tensor((), self.x.type.element), self.select.block.argument_types
+        # Floats of any precision may stand in for each other here.
+        pair = [
+            scalar.with_element(t.element) if t.is_float and scalar.is_float else scalar
+            for t in (*taken, scalar, scalar)[:2]
+        ]
+        check_predicate(self.select, pair, "the select function")
         sizes = self.window_dimensions
         (element,) = check_reducer(s, self.scatter, [self.source.type], [self.init.type], sizes)
-        check_same_element(s, self.x.type, self.source.type)
+        if not (scalar.is_float and self.source.type.is_float):
+            check_same_element(s, self.x.type, self.source.type)
         dims = s.of(self.x).dims
         s.require(len(sizes) == len(dims), "the window must have the operand's rank")
         check_window(s, len(dims), self.padding, sizes, self.window_strides)

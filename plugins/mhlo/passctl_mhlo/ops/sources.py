@@ -21,7 +21,7 @@ from passctl import (
     compatible,
     operand,
 )
-from passctl_mhlo.ops.common import ANY, NUMBERS, SHAPE, check_axes, hlo
+from passctl_mhlo.ops.common import ANY, EXTENTS, NUMBERS, check_axes, extents_in, hlo
 from passctl_mhlo.ops.elementwise import Convert
 
 
@@ -89,7 +89,7 @@ class Iota(Op, dialect=hlo, name="iota", traits=[PURE], returns=NUMBERS):
 class DynamicIota(Op, dialect=hlo, name="dynamic_iota", traits=[PURE], returns=ANY):
     """An `iota` whose shape is an operand."""
 
-    output_shape: Value = operand(SHAPE)
+    output_shape: Value = operand(EXTENTS)
     dimension: int = attribute(I64, key="iota_dimension")
     syntax = {
         "stablehlo": "$output_shape `,` `dim` `=` $dimension attr-dict"
@@ -97,7 +97,7 @@ class DynamicIota(Op, dialect=hlo, name="dynamic_iota", traits=[PURE], returns=A
     }
 
     def shape(self, s: Shapes) -> Shaped:
-        dims = s.values(self.output_shape)
+        dims = extents_in(s, self.output_shape)
         check_axes(s, [self.dimension], len(dims), "dim")
         return Shaped(dims, s.declared().element)
 

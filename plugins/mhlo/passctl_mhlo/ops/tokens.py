@@ -22,6 +22,7 @@ from passctl import (
     operand,
     operands,
 )
+from passctl_mhlo.ops.bounds import SIZED
 from passctl_mhlo.ops.codecs import CHANNEL, ID_TABLE, Axes, Channel
 from passctl_mhlo.ops.common import ANY, TOKEN, TOKENS, hlo
 
@@ -34,11 +35,20 @@ def _check_channel(op: Send | Recv, with_host: int) -> None:
         raise Error(f"the channel of this transfer must have type {expected}")
 
 
+def _check_tokens(op: Op) -> None:
+    for type in filter(TOKEN.accepts, op.sig.operand_types + op.sig.result_types):
+        if type is not TOKENS[op.spelling]:
+            raise Error(f"works with {TOKENS[op.spelling]}, not {type}")
+
+
 class TokenSource(Op, dialect=hlo, returns=TOKEN):
     """Gives a token."""
 
     def shape(self, s: Shapes) -> Type:
-        return TOKENS[self.spelling] if s.inferring else s.declared()
+        if s.inferring:
+            return self.operands[-1].type if self.operands else TOKENS[self.spelling]
+        _check_tokens(self)
+        return self.type
 
 
 class CreateToken(TokenSource, name="create_token", traits=[PURE, UNFOLDABLE]):
@@ -76,12 +86,13 @@ class Send(TokenSource, name="send"):
         return super().shape(s)
 
 
-class Receiver(Op, dialect=hlo, results=VARIADIC, returns=ANY | TOKEN):
+class Receiver(Op, dialect=hlo, results=VARIADIC, returns=SIZED | TOKEN):
     """Gives tensors from outside the program, then a token. Build it with `types=`."""
 
     token: Value = operand(TOKEN)
 
     def shape(self, s: Shapes) -> None:
+        _check_tokens(self)
         s.require(self.types and TOKEN.accepts(self.types[-1]), "the last result must be a token")
         s.require(all(map(ANY.accepts, self.types[:-1])), "only the last result may be a token")
 
