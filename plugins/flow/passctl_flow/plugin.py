@@ -1,6 +1,18 @@
 """Hooks."""
 
-from passctl import hookimpl
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from passctl import Module, hookimpl
+
+if TYPE_CHECKING:
+    from passctl import Graph, PassRun
+
+_FUSING = {
+    "flow-identify-dispatch-regions": "passctl_flow.passes.fuse:IdentifyRegions",
+    "flow-fold-compatible-dispatch-regions": "passctl_flow.passes.fuse:FoldRegions",
+}
 
 
 @hookimpl
@@ -9,5 +21,33 @@ def passctl_dialects() -> dict[str, str]:
 
 
 @hookimpl
+def passctl_passes() -> dict[str, str]:
+    return {
+        **_FUSING,
+        "flow-outline-dispatch-regions": "passctl_flow.passes.outline:OutlineRegions",
+        "flow-deduplicate-executables": "passctl_flow.passes.outline:DeduplicateExecutables",
+    }
+
+
+@hookimpl
+def passctl_pipelines() -> dict[str, str]:
+    return {"to-flow": "passctl_flow:pipelines/to-flow.toml"}
+
+
+@hookimpl
 def passctl_rules() -> dict[str, dict[str, str]]:
-    return {"reference": dict.fromkeys(("flow", "util"), "passctl_flow.evaluate")}
+    return {
+        "canonical": {"flow": "passctl_flow.canonicalize"},
+        "reference": dict.fromkeys(("flow", "util"), "passctl_flow.evaluate"),
+    }
+
+
+@hookimpl
+def passctl_graph(run: PassRun, module: Module) -> Graph | None:
+    if run.instance.name not in _FUSING:
+        return None
+    from passctl_flow.dispatches import dispatch_graph, drawing
+    from passctl_flow.passes.fuse import FusionPass
+
+    assert isinstance(run.instance, FusionPass)
+    return drawing(dispatch_graph(module, run.instance.policy()))

@@ -139,6 +139,11 @@ class DispatchRegion(
         types = body.terminator.sig.operand_types
         return cls(result_dims, workload, Region(body), Region(), types=types)
 
+    @property
+    def result_extents(self) -> list[list[Value]]:
+        """`result_dims`, result by result."""
+        return extents_by_type(self.types, self.result_dims)
+
     def __iter__(self) -> Iterator[Op]:
         """The ops of the body, without its terminator."""
         return iter(list(self.body.block)[:-1])

@@ -1,0 +1,219 @@
+"""Works out, once per signature, what an op's role means for its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from passctl import (
+    CONSTANT,
+    ELEMENTWISE,
+    Block,
+    Error,
+    Extent,
+    Formula,
+    Op,
+    Shaped,
+    Shapes,
+    Signature,
+    TensorType,
+    Type,
+    Unknown,
+    UnknownRank,
+    Value,
+    create,
+)
+from passctl_flow.planning.spaces import Space, keeps_order, only_splits, size
+from passctl_flow.roles import Fusion, Role, fusion
+
+MAX_OPS = 256
+"""The default limit on the ops of a region, clones aside."""
+
+
+class Need(Enum):
+    """The form in which an op can take an operand."""
+
+    ELEMENTS = auto()
+    """One by one, however they are computed."""
+    STRIDED = auto()
+    """In memory, with any strides."""
+    STORED = auto()
+    """In memory, as a tensor of its own."""
+
+
+class Use(NamedTuple):
+    """How an op reads one operand."""
+
+    need: Need
+    ordered: bool = False
+    """In row-major order, at most staying on each element for a while."""
+    repeats: bool = False
+    """Some element is read more than once."""
+
+
+_STORED = Use(Need.STORED)
+
+
+@dataclass(slots=True)
+class Facts:
+    """All that the planner knows of the ops with one signature."""
+
+    role: Role
+    cheap: bool = False
+    opaque: bool = False
+    constant: bool = False
+    uses: tuple[Use, ...] = ()
+    extent_operands: tuple[int, ...] = ()
+    """The positions of the operands whose values give the result's shape."""
+    space: Space | None = None
+    """`None` for an anchor, which has loops of its own."""
+    clonable: bool = False
+    strided_from: Need | None = None
+    """What the op needs of its operand to be a strided view of it; `None` if it cannot be."""
+
+
+@dataclass
+class Policy:
+    """The dialects' roles, and a pipeline's changes to them."""
+
+    roles: Mapping[type[Op], Role] = field(default_factory=dict)
+    consumer_fusion: bool = True
+    max_ops: int = MAX_OPS
+    _facts: dict[Signature, Facts] = field(default_factory=dict, init=False)
+    _splats: dict[Hashable, bool] = field(default_factory=dict, init=False)
+
+    def facts(self, op: Op) -> Facts:
+        found = self._facts.get(op.sig)
+        if found is None:
+            found = self._facts[op.sig] = _derive(op, self._fusion(op))
+        return found
+
+    def is_splat(self, value: Value) -> bool:
+        """Whether the value is a constant tensor that a kernel can hold as one number."""
+        found = self._splats.get(value.sig)
+        if found is None:
+            literal = value.literal if isinstance(value.type, TensorType) else None
+            found = self._splats[value.sig] = literal is not None and literal.splat is not None
+        return found
+
+    def _fusion(self, op: Op) -> Fusion:
+        given, role = _contributed(op), self.roles.get(type(op))
+        if role is None or role is given.role:
+            return given
+        opaque = given.opaque or given.role is not Role.NOT_DISPATCHABLE
+        return Fusion(role, cheap=given.cheap, opaque=opaque)
+
+
+def _contributed(op: Op) -> Fusion:
+    rule = fusion.rule(type(op))
+    if rule is None:
+        return Fusion(Role.ELEMENTWISE if op.has_trait(ELEMENTWISE) else Role.NOT_DISPATCHABLE)
+    try:
+        found = rule.function(op)
+    except UnknownRank:
+        return Fusion(Role.NOT_DISPATCHABLE, opaque=True)
+    except Exception as error:
+        raise rule.crashed(op, error) from error
+    if not isinstance(found, Role | Fusion):
+        raise op.error(f"the {rule} must return a Role or a Fusion, not {found!r}")
+    return Fusion(found) if isinstance(found, Role) else found
+
+
+def _derive(op: Op, given: Fusion) -> Facts:
+    role, sig = given.role, op.sig
+    if op.has_trait(CONSTANT) and not op.operands:
+        return Facts(Role.NOT_DISPATCHABLE, constant=True)
+    if role is Role.NOT_DISPATCHABLE:
+        return Facts(role, opaque=given.opaque)
+    on_tensors = bool(op.types) and all(isinstance(type, TensorType) for type in op.types)
+    extents = _extent_operands(op) if on_tensors and sig.pure else None
+    if extents is None or not all(type.ranked for type in sig.operand_types):
+        return Facts(Role.NOT_DISPATCHABLE, opaque=True)
+
+    data, result = [t for i, t in enumerate(sig.operand_types) if i not in extents], op.types[0]
+    uses = [
+        _STORED if position in extents else _use(given, type, data[0], result)
+        for position, type in enumerate(sig.operand_types)
+    ]
+    facts = Facts(role, given.cheap or role is Role.VIEW, uses=tuple(uses), extent_operands=extents)
+    if role is Role.REDUCTION and given.axes is not None and data:
+        facts.space = Space.of(data[0], given.axes)
+    elif role is not Role.ANCHOR:
+        facts.space = Space.of(result)
+    moves_one = len(data) <= 1 and role in (Role.VIEW, Role.INDEX, Role.LEAF_ONLY)
+    facts.clonable = facts.cheap and sig.simple and (moves_one or role is Role.ELEMENTWISE)
+    if facts.clonable and moves_one and data:
+        facts.strided_from = _strided_from(given, data[0], result)
+    return facts
+
+
+def _use(given: Fusion, operand: Type, first: Type, result: Type) -> Use:
+    grows = size(result) > size(operand)
+    match given.role:
+        case Role.LEAF_ONLY:
+            return _STORED
+        case Role.ANCHOR:
+            return Use(Need.ELEMENTS if given.reads_once else Need.STRIDED)
+        case Role.ELEMENTWISE | Role.VIEW:
+            return Use(Need.ELEMENTS, size(operand) in (1, size(result)), grows)
+        case Role.REDUCTION if given.axes is not None:
+            is_input = size(operand) == size(first)
+            return Use(Need.ELEMENTS, is_input, not is_input)
+        case Role.INDEX if given.axes is not None and len(given.axes) == operand.rank:
+            return Use(Need.ELEMENTS, keeps_order(operand, result, given.axes), grows)
+    repeats = grows or given.role is Role.REDUCTION
+    return Use(Need.ELEMENTS, False, repeats and not given.reads_once)
+
+
+def _strided_from(given: Fusion, operand: Type, result: Type) -> Need | None:
+    if given.role is Role.VIEW:
+        return Need.STRIDED if only_splits(operand, result) else Need.STORED
+    if given.role is Role.LEAF_ONLY:
+        return Need.STORED
+    return Need.STRIDED if given.axes is not None and size(operand) == size(result) else None
+
+
+class _Probe(Shapes):
+    """Notes the operands whose values a shape rule asks for."""
+
+    def __init__(self, op: Op) -> None:
+        super().__init__(op)
+        self.asked: set[Value] = set()
+
+    def values(self, value: Value) -> list[Extent]:
+        self.asked.add(value)
+        return super().values(value)
+
+
+def _extent_operands(op: Op) -> tuple[int, ...] | None:
+    """`None` if the host cannot know the results' extents before it runs the op."""
+    static = all(type.static for type in op.types)
+    if static and not any(type.is_integer for type in op.sig.operand_types):
+        return ()
+    # Stand-ins for the operands make the answer hold for every op of this signature.
+    stand_ins = Block(op.sig.operand_types).arguments
+    probe = _Probe(create(op.sig, stand_ins, [region.clone() for region in op.regions]))
+    try:
+        shapes = probe.results()
+    except Error:
+        shapes = None
+    finally:
+        probe.op.erase()
+    if not static and (shapes is None or not all(map(_is_determined, shapes, op.types))):
+        return None
+    return tuple([value.index for value in stand_ins if value in probe.asked])
+
+
+def _is_determined(shape: Shaped | Type, declared: Type) -> bool:
+    if declared.static or not isinstance(shape, Shaped):
+        return declared.static or shape.static
+    pending = [extent for extent, n in zip(shape.dims, declared.shape, strict=True) if n < 0]
+    while pending:
+        extent = pending.pop()
+        if isinstance(extent, Unknown):
+            return False
+        if isinstance(extent, Formula):
+            pending += (extent.left, extent.right)
+    return True
