@@ -4,25 +4,43 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from passctl.errors import Error, suggestion
 from passctl.ir.nodes import Op
 from passctl.passes.base import Pass
+from passctl.plugins.registry import registry
 from passctl.rewrite.driver import Driver
 from passctl.rewrite.fold import FOLD
-from passctl.rewrite.rules import Rule, canonical
+from passctl.rewrite.rules import Rule, RuleTable, canonical
 
 
 class Canonicalize(Pass, name="canonicalize"):
     """Folds constants and applies every plugin's canonical rules until none fires.
 
     Dead ops go, and so do ops that repeat an earlier one in their block. No value changes.
+    `disable-patterns` leaves out rules, by the names that `--mlir-pass-statistics` shows.
     """
 
     nestable: ClassVar[bool] = True
+    tables: ClassVar[tuple[RuleTable, ...]] = (canonical,)
     disable_patterns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        known = self._rule_names() if self.disable_patterns else set()
+        for name in self.disable_patterns:
+            if name not in known:
+                raise Error(f"'{self.name}' has no rule '{name}'{suggestion(name, known)}")
 
     def run(self, module: Op) -> None:
         Driver(self.rules_for).run(module)
 
     def rules_for(self, cls: type[Op]) -> tuple[Rule, ...]:
-        rules = (*canonical.rules(cls), FOLD)
-        return tuple([rule for rule in rules if rule.name not in self.disable_patterns])
+        return tuple([r for r in self._all_rules(cls) if r.name not in self.disable_patterns])
+
+    def _all_rules(self, cls: type[Op]) -> list[Rule]:
+        return [*[rule for table in self.tables for rule in table.rules(cls)], FOLD]
+
+    def _rule_names(self) -> set[str]:
+        plugins, tables = registry(), [table.name for table in self.tables]
+        dialects = [plugins.dialect(name) for table, name in plugins.rule_modules if table in tables]
+        classes = {cls for dialect in dialects if dialect for cls in dialect.ops.values()}
+        return {rule.name for cls in classes for rule in self._all_rules(cls)}

@@ -1,29 +1,95 @@
-"""Data movement that does nothing, or that one op can do."""
+"""Broadcasts, reshapes, transposes and reversals that do nothing, or that one op can do."""
 
 from passctl import Builder, Value, canonical
-from passctl_mhlo.ops.movement import BroadcastInDim, Reshape, Transpose
-from passctl_mhlo.ops.sources import Constant
+from passctl_mhlo.canonicalize.axes import (
+    broadcast_dimensions,
+    inverse,
+    is_sorted,
+    keeps_long_axes,
+    long_axes,
+    surviving_axes,
+)
+from passctl_mhlo.canonicalize.common import source_type
+from passctl_mhlo.ops.movement import BroadcastInDim, Reshape, Reverse, Transpose
 
 
 @canonical
-def merge_transposes(op: Transpose, b: Builder) -> Value | None:
+def merge_into_broadcast(op: BroadcastInDim, b: Builder) -> Value | None:
+    inner = op.x
+    if isinstance(inner, BroadcastInDim):
+        outer = op.dimensions
+        return BroadcastInDim(inner.x, tuple([outer[i] for i in inner.dimensions]), type=op.type)
+    if isinstance(inner, Transpose):
+        axes = tuple([op.dimensions[i] for i in inverse(inner.permutation)])
+        return BroadcastInDim(inner.x, axes, type=op.type)
+    if isinstance(inner, Reshape) and keeps_long_axes(source := source_type(inner), inner.type):
+        placed = {old: op.dimensions[new] for old, new in surviving_axes(source, inner.type).items()}
+        dimensions = broadcast_dimensions(placed, source.rank, op.type.rank)
+        return None if dimensions is None else BroadcastInDim(inner.x, dimensions, type=op.type)
+    return None
+
+
+@canonical
+def broadcast_without_repeats(op: BroadcastInDim, b: Builder) -> Value | None:
+    x = op.x
+    if x.type.size != op.type.size or not op.type.static:
+        return None
+    if not is_sorted([op.dimensions[axis] for axis in long_axes(x.type)]):
+        same_rank = x.type.rank == op.type.rank and x.type.size > 0
+        return Transpose(x, inverse(op.dimensions), type=op.type) if same_rank else None
+    if x.type is op.type:
+        return x
+    # A broadcast that follows takes this one in, which saves a rewrite.
+    return None if isinstance(op.only_user, BroadcastInDim) else Reshape(x, type=op.type)
+
+
+@canonical
+def merge_into_reshape(op: Reshape, b: Builder) -> Value | None:
+    inner = op.x
+    if inner.type is op.type:
+        return inner
+    if isinstance(inner, Reshape):
+        return inner.x if inner.x.type is op.type else Reshape(inner.x, type=op.type)
+    if isinstance(inner, BroadcastInDim) and inner.type.size > 0 and op.type.static:
+        source, surviving = source_type(inner), surviving_axes(inner.type, op.type)
+        if all(inner.dimensions[axis] in surviving for axis in long_axes(source)):
+            placed = {axis: surviving[inner.dimensions[axis]] for axis in long_axes(source)}
+            dimensions = broadcast_dimensions(placed, source.rank, op.type.rank)
+            return None if dimensions is None else BroadcastInDim(inner.x, dimensions, type=op.type)
+    return None
+
+
+@canonical
+def merge_into_transpose(op: Transpose, b: Builder) -> Value | None:
     match op:
         case Transpose(Transpose(x, inner), outer):
-            return Transpose(x, tuple(inner[i] for i in outer))
+            return Transpose(x, tuple(inner[i] for i in outer), type=op.type)
+        case Transpose(BroadcastInDim(x, inner), outer) if op.type.static:
+            return BroadcastInDim(x, tuple(outer.index(i) for i in inner), type=op.type)
     return None
 
 
 @canonical
-def merge_broadcasts(op: BroadcastInDim, b: Builder) -> Value | None:
-    match op:
-        case BroadcastInDim(BroadcastInDim(x, inner), outer):
-            return BroadcastInDim(x, tuple(outer[i] for i in inner), type=op.type)
-    return None
-
-
-@canonical
-def move_splat(op: BroadcastInDim | Reshape | Transpose, b: Builder) -> Value | None:
-    literal = op.x.literal
-    if literal is None or literal.splat is None or not op.type.static:
+def transpose_in_order(op: Transpose, b: Builder) -> Value | None:
+    if is_sorted(op.permutation):
+        return op.x
+    shape = op.x.type.shape
+    if not is_sorted([axis for axis in op.permutation if shape[axis] != 1]):
         return None
-    return Constant(literal.reshaped(op.type))
+    return Reshape(op.x, type=op.type) if op.type.static and op.x.type.static else None
+
+
+@canonical
+def merge_reverses(op: Reverse, b: Builder) -> Value | None:
+    match op:
+        case Reverse(Reverse(x, inner), outer):
+            return Reverse(x, tuple(sorted({*inner} ^ {*outer})), type=op.type)
+    return None
+
+
+@canonical
+def reverse_nothing(op: Reverse, b: Builder) -> Value | None:
+    varying = long_axes(op.x.type)
+    if isinstance(op.x, BroadcastInDim):
+        varying = [op.x.dimensions[axis] for axis in long_axes(source_type(op.x))]
+    return None if {*varying} & {*op.dimensions} else op.x

@@ -1,0 +1,86 @@
+"""What the rules share: reading and making splats, and applying an op at another shape."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from passctl import Op, Region, Type, Value, create, dense
+from passctl_mhlo.ops.elementwise import Elementwise
+from passctl_mhlo.ops.movement import BroadcastInDim, Reshape
+from passctl_mhlo.ops.sources import Constant
+
+
+def splat(value: Value) -> Any:
+    """The number in every element of a constant, or `None`. Quantized ones have no such number."""
+    literal = value.literal
+    return literal.splat if literal is not None and value.type.width else None
+
+
+def integers(value: Value) -> tuple[int, ...] | None:
+    """The elements of a constant that lists extents or positions."""
+    literal = value.literal
+    return None if literal is None else literal.values
+
+
+def full(number: complex, type: Type) -> Value | None:
+    """A splat of `type`, if a constant can have that type."""
+    return Constant(dense(number, type)) if type.static and type.width else None
+
+
+def spread(value: Value, shape: Sequence[int]) -> Value:
+    """A scalar, or a splat of any shape, repeated to fill `shape`."""
+    type, literal = value.type.with_shape(shape), value.literal
+    if literal is not None and splat(value) is not None:
+        return Constant(literal.reshaped(type))
+    return BroadcastInDim(value, (), type=type) if shape else value
+
+
+def reshaped(value: Value, shape: Sequence[int]) -> Value:
+    type = value.type.with_shape(shape)
+    if isinstance(value, Reshape):
+        value = value.x
+    return value if value.type is type else Reshape(value, type=type)
+
+
+def source_type(op: Op) -> Type:
+    """The type of the first operand. Unlike `op.x.type`, it lets the driver screen the rule."""
+    return op.sig.operand_types[0]
+
+
+def rebuilt(
+    op: Op, operands: Sequence[Value], types: Sequence[Type], regions: Sequence[Region] = ()
+) -> Op:
+    """An op of the same kind and attributes."""
+    operand_types = tuple([value.type for value in operands])
+    return create(
+        op.sig.replace(operand_types=operand_types, result_types=tuple(types)), operands, regions
+    )
+
+
+def applied(op: Op, operands: Sequence[Value], shape: Sequence[int]) -> Op:
+    """An elementwise op, on operands of another shape."""
+    return rebuilt(op, operands, [op.type.with_shape(shape)])
+
+
+def lifted(body: Region, arguments: Sequence[Value], shape: Sequence[int]) -> list[Value] | None:
+    """What a scalar function gives at each index of `arguments`, if it is all elementwise."""
+    ops = list(body.block)[:-1]
+    if not all(isinstance(op, Elementwise) or op.literal is not None for op in ops):
+        return None
+    values = [*body.returned, *[value for op in ops for value in op.operands]]
+    if any(value.type.shape for value in values) or any(op.sig.annotations for op in ops):
+        return None
+    whole: dict[Value, Value] = dict(zip(body.arguments, arguments, strict=True))
+    if any(old.type.element is not new.type.element for old, new in whole.items()):
+        return None
+
+    def lift(value: Value) -> Value:
+        if value in whole:
+            return whole[value]
+        return spread(value, shape)
+
+    for op in ops:
+        if op.literal is None:
+            whole[op] = applied(op, [lift(value) for value in op.operands], shape)
+    return [lift(value) for value in body.returned]

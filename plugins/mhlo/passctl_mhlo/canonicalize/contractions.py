@@ -1,0 +1,101 @@
+"""Matrix products take in the transposes and reshapes around them."""
+
+from __future__ import annotations
+
+from passctl import Builder, Value, canonical
+from passctl_mhlo.canonicalize.axes import is_sorted
+from passctl_mhlo.canonicalize.common import full, source_type
+from passctl_mhlo.ops.codecs import Axes, DotDimensions
+from passctl_mhlo.ops.contraction import Dot, DotGeneral, free_axes
+from passctl_mhlo.ops.convolution import Convolution
+from passctl_mhlo.ops.movement import Reshape, Transpose
+
+Product = Dot | DotGeneral
+
+
+def _is_plain(op: Product) -> bool:
+    """Whether no algorithm and no quantized axis ties the operands to their places."""
+    has_algorithm = isinstance(op, DotGeneral) and op.algorithm is not None
+    return not has_algorithm and all(type.width for type in op.sig.operand_types)
+
+
+def _untransposed(x: Value, batch: Axes, summed: Axes) -> tuple[Value, Axes, Axes]:
+    if isinstance(x, Transpose):
+        source = x.permutation
+        if is_sorted([source[axis] for axis in free_axes(len(source), batch, summed)]):
+            return x.x, tuple([source[i] for i in batch]), tuple([source[i] for i in summed])
+    return x, batch, summed
+
+
+@canonical
+def dot_of_transpose(op: Product, b: Builder) -> Value | None:
+    if not (isinstance(op.lhs, Transpose) or isinstance(op.rhs, Transpose)) or not _is_plain(op):
+        return None
+    left_batch, right_batch, left_sum, right_sum = op.dimension_numbers
+    lhs, left_batch, left_sum = _untransposed(op.lhs, left_batch, left_sum)
+    rhs, right_batch, right_sum = _untransposed(op.rhs, right_batch, right_sum)
+    if (lhs, rhs) == op.operands:
+        return None
+    numbers = DotDimensions(left_batch, right_batch, left_sum, right_sum)
+    return DotGeneral(lhs, rhs, numbers, op.precision_config, None, type=op.type)
+
+
+@canonical
+def transpose_of_dot(op: Transpose, b: Builder) -> Value | None:
+    """The batch axes can come in any order, and the operands can change sides."""
+    dot = op.x
+    if not isinstance(dot, Product) or not _is_plain(dot):
+        return None
+    left_batch, right_batch, left_sum, right_sum = dot.dimension_numbers
+    first_row, first_column = len(left_batch), source_type(dot).rank - len(left_sum)
+    rows, columns = range(first_row, first_column), range(first_column, op.type.rank)
+    order, free = op.permutation[:first_row], op.permutation[first_row:]
+    if free not in ((*rows, *columns), (*columns, *rows)) or not dot.only_user:
+        return None
+    left, right = tuple([left_batch[i] for i in order]), tuple([right_batch[i] for i in order])
+    if is_sorted(free):
+        numbers = DotDimensions(left, right, left_sum, right_sum)
+        return DotGeneral(dot.lhs, dot.rhs, numbers, dot.precision_config, None, type=op.type)
+    numbers = DotDimensions(right, left, right_sum, left_sum)
+    return DotGeneral(dot.rhs, dot.lhs, numbers, dot.precision_config[::-1], None, type=op.type)
+
+
+@canonical
+def reshape_of_dot(op: Reshape, b: Builder) -> Value | None:
+    """Rows that were flattened only for the product, as PyTorch's linear layers do."""
+    dot = op.x
+    if not isinstance(dot, Product) or not _is_plain(dot) or op.type.size <= 0:
+        return None
+    left_batch, _, left_sum, right_sum = dot.dimension_numbers
+    flat = source_type(dot)
+    if left_batch or left_sum != (flat.rank - 1,):
+        return None
+    columns = dot.type.shape[flat.rank - 1 :]
+    rows = op.type.shape[: op.type.rank - len(columns)]
+    if (*rows, *columns) != op.type.shape or not isinstance(dot.lhs, Reshape):
+        return None
+    if dot.lhs.x.type.shape != (*rows, flat.shape[-1]) or not dot.only_user:
+        return None
+    numbers = DotDimensions((), (), (len(rows),), right_sum)
+    return DotGeneral(dot.lhs.x, dot.rhs, numbers, dot.precision_config, None, type=op.type)
+
+
+@canonical
+def sum_of_no_products(op: Product | Convolution, b: Builder) -> Value | None:
+    is_empty = op.rhs.type.size == 0 or op.lhs.type.size == 0
+    # A convolution still multiplies its padding by the kernel, which may hold NaN.
+    is_padded = isinstance(op, Convolution) and op.rhs.type.size != 0
+    return full(0, op.type) if is_empty and not is_padded else None
+
+
+@canonical
+def convolution_without_window(op: Convolution, b: Builder) -> Value | None:
+    n = op.dimension_numbers
+    if n.input_spatial or (op.feature_group_count, op.batch_group_count) != (1, 1):
+        return None
+    image, kernel = (n.input_feature,), (n.kernel_input_feature,)
+    if n.output_batch == 0:
+        numbers = DotDimensions((), (), image, kernel)
+        return DotGeneral(op.lhs, op.rhs, numbers, op.precision_config, None, type=op.type)
+    numbers = DotDimensions((), (), kernel, image)
+    return DotGeneral(op.rhs, op.lhs, numbers, op.precision_config[::-1], None, type=op.type)

@@ -1,0 +1,119 @@
+"""Reductions, sorts and maps that have nothing to combine, or results that nobody uses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import Builder, Replacement, Value, canonical
+from passctl_mhlo.canonicalize.axes import is_sorted
+from passctl_mhlo.canonicalize.common import lifted, rebuilt, reshaped, splat, spread
+from passctl_mhlo.canonicalize.regions import (
+    in_place_of,
+    needed_positions,
+    picked,
+    pruned,
+    used_results,
+)
+from passctl_mhlo.ops.elementwise import And, Maximum, Minimum, Or
+from passctl_mhlo.ops.movement import Transpose
+from passctl_mhlo.ops.reduction import Map, Reduce, ReduceWindow, Reduction, Sort, combiner
+
+
+def _combined_once(op: Reduction, elements: Sequence[Value]) -> Replacement:
+    """The initial values still take part: `0.0 + -0.0` is not `-0.0`."""
+    shape = op.types[0].shape
+    return lifted(op.body, [*[spread(init, shape) for init in op.inits], *elements], shape)
+
+
+def _is_static(op: Reduction | Map) -> bool:
+    return all(type.static for type in (*op.sig.operand_types, *op.types))
+
+
+@canonical
+def reduce_no_elements(op: Reduce, b: Builder) -> Replacement:
+    if op.inputs[0].type.size != 0 or not _is_static(op):
+        return None
+    pairs = list(zip(op.inits, op.types, strict=True))
+    if any(init.type.element is not type.element for init, type in pairs):
+        return None
+    return [spread(init, type.shape) for init, type in pairs]
+
+
+@canonical
+def reduce_one_element(op: Reduce, b: Builder) -> Replacement:
+    if op.inputs[0].type.size != op.types[0].size or not _is_static(op) or not op.types[0].size:
+        return None
+    return _combined_once(op, [reshaped(x, op.types[0].shape) for x in op.inputs])
+
+
+@canonical
+def window_of_one_element(op: ReduceWindow, b: Builder) -> Replacement:
+    steps = {1, *op.window_dimensions, *op.window_strides, *op.base_dilations}
+    if steps != {1} or any(map(any, op.padding)) or not _is_static(op):
+        return None
+    return _combined_once(op, op.inputs)
+
+
+@canonical
+def reduce_splat(op: Reduce, b: Builder) -> Replacement:
+    """A body that gives the same however often it sees an element."""
+    x = op.inputs[0]
+    if splat(x) is None or len(op.types) > 1 or not _is_static(op):
+        return None
+    (returned,) = op.body.returned
+    ignores_arguments = returned.literal is not None or returned.block is not op.body.block
+    if not (ignores_arguments or isinstance(combiner(op.body), And | Or | Maximum | Minimum)):
+        return None
+    return _combined_once(op, [spread(x, op.types[0].shape)])
+
+
+@canonical
+def reduce_transpose(op: Reduce, b: Builder) -> Replacement:
+    x = op.inputs[0]
+    if not isinstance(x, Transpose) or len(op.types) > 1:
+        return None
+    reduced = picked(x.permutation, sorted(op.dimensions))
+    if not (is_sorted(reduced) and is_sorted([i for i in x.permutation if i not in reduced])):
+        return None
+    return Reduce([x.x], op.inits, op.body.take(), tuple(reduced), types=op.types).results
+
+
+@canonical
+def drop_unused_reductions(op: Reduction, b: Builder) -> Replacement:
+    count = len(op.types)
+    if count == 1:
+        return None
+    kept = needed_positions(op.body, used_results(op))
+    if len(kept) in (0, count):
+        return None
+    both = [*kept, *[count + position for position in kept]]
+    body = pruned(op.body, both, kept)
+    return in_place_of(
+        op, rebuilt(op, picked(op.operands, both), picked(op.types, kept), [body]), kept
+    )
+
+
+@canonical
+def sort_one_element(op: Sort, b: Builder) -> Replacement:
+    return op.inputs if op.inputs[0].type.shape[op.dimension] == 1 else None
+
+
+@canonical
+def drop_unused_sort_inputs(op: Sort, b: Builder) -> Replacement:
+    if len(op.types) == 1:
+        return None
+    keys = [argument.index // 2 for argument in op.comparator.arguments if argument.users]
+    kept = sorted({*keys, *used_results(op)})
+    if len(kept) in (0, len(op.types)):
+        return None
+    comparator = pruned(op.comparator, [2 * position + side for position in kept for side in (0, 1)])
+    new = rebuilt(op, picked(op.inputs, kept), picked(op.types, kept), [comparator])
+    return in_place_of(op, new, kept)
+
+
+@canonical
+def map_elementwise(op: Map, b: Builder) -> Replacement:
+    returned = op.body.returned[0]
+    if returned in op.body.arguments and op.is_pure():
+        return [op.inputs[op.body.arguments.index(returned)]]
+    return lifted(op.body, op.inputs, op.type.shape) if _is_static(op) else None

@@ -1,0 +1,61 @@
+"""Elementwise ops change places with data movement, where that saves work or ops."""
+
+from __future__ import annotations
+
+from passctl import Builder, Op, Value, canonical
+from passctl_mhlo.canonicalize.common import applied, rebuilt, source_type, splat, spread
+from passctl_mhlo.ops.elementwise import Elementwise
+from passctl_mhlo.ops.movement import BroadcastInDim, Reshape, Transpose
+
+_MOVES = (BroadcastInDim, Reshape, Transpose)
+
+
+def _common_moves(op: Op) -> list[Op]:
+    """The operands that are not splats, if the same static move gave each of them."""
+    moves: list[Op] = []
+    for x in op.operands:
+        if isinstance(x, _MOVES):
+            if x not in moves:
+                moves.append(x)
+        elif splat(x) is None:
+            return []
+    if not moves or op.sig.annotations or not op.type.static:
+        return []
+    first = moves[0]
+    for move in moves:
+        if type(move) is not type(first) or move.sig.values != first.sig.values:
+            return []
+        if source_type(move).shape != source_type(first).shape or move.type.shape != op.type.shape:
+            return []
+    return moves if source_type(first).static and op.type.width else []
+
+
+def _moved_last(op: Op, moves: list[Op]) -> Op:
+    shape = source_type(moves[0]).shape
+    sources: dict[Value, Value] = {move: move.operands[0] for move in moves}
+    early = applied(op, [sources.get(x) or spread(x, shape) for x in op.operands], shape)
+    return rebuilt(moves[0], [early], [op.type])
+
+
+@canonical
+def compute_before_moving(op: Elementwise, b: Builder) -> Value | None:
+    """Ahead of a broadcast there are fewer elements; ahead of two transposes, one is saved."""
+    moves = _common_moves(op)
+    if not moves:
+        return None
+    needed = 1 if source_type(moves[0]).size < op.type.size else 2
+    if len(moves) < needed or sum(move.only_user is op for move in moves) < needed:
+        return None
+    return _moved_last(op, moves)
+
+
+@canonical
+def bring_moves_together(op: Reshape | Transpose, b: Builder) -> Value | None:
+    """Two reshapes, or two transposes, with an elementwise op between them, can then merge."""
+    between = op.x
+    if not isinstance(between, Elementwise) or not between.only_user:
+        return None
+    moves = _common_moves(between)
+    if not moves or type(moves[0]) is not type(op) or not any(move.only_user for move in moves):
+        return None
+    return rebuilt(op, [_moved_last(between, moves)], [op.type])
