@@ -102,7 +102,7 @@ class Conj(ChloUnary, name="conj"):
     """The complex conjugate."""
 
 
-class Square(ChloUnary, name="square", returns=ANY):
+class Square(ChloUnary, name="square"):
     """`x * x`."""
 
 

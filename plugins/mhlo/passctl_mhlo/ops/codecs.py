@@ -40,7 +40,7 @@ class _List(Numbers):
         if spelling != "mhlo":
             return super().decode(attribute, spelling)
         table = _table(attribute, self.element)
-        if table is None or table.type.rank > 1:
+        if table is None or table.type.rank != 1:
             raise self.mismatch()
         return table.values
 

@@ -118,8 +118,7 @@ def _convolved(
     s: Shapes, op: Convolution | DynamicConv, padding: Sequence[tuple[Extent, Extent]]
 ) -> Shaped:
     image, kernel, n = s.of(op.lhs).dims, s.of(op.rhs).dims, op.dimension_numbers
-    mixes_floats = op.spelling == "mhlo" and op.lhs.type.is_float and op.rhs.type.is_float
-    if not (mixes_floats or is_quantized(op.rhs.type)):
+    if not (op.spelling == "mhlo" or is_quantized(op.rhs.type)):
         check_same_element(s, op.lhs.type, op.rhs.type)
     s.require(len(image) == len(kernel), "the input and the kernel must have one rank")
     s.require(len({*map(len, n.layouts)}) == 1, "the layouts must have as many spatial axes each")

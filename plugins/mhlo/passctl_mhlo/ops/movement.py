@@ -356,5 +356,7 @@ class SetDimensionSize(Movement, name="set_dimension_size"):
     def shape(self, s: Shapes) -> Shaped:
         dims = list(s.of(self.x).dims)
         check_axes(s, [self.dimension], len(dims), "dim")
+        if self.type.static and not s.inferring:
+            check_fits(s, self.type.shape, dims, "the result")
         dims[self.dimension] = Element(self.size, 0)
         return Shaped(dims, self.x.type.element)

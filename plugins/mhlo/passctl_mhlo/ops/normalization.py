@@ -12,7 +12,8 @@ def _shapes(
     s: Shapes, whole: Sequence[Value], per_feature: Sequence[Value], axis: int
 ) -> tuple[Shaped, Shaped]:
     """The shape of the data, and that of a vector with an element for each feature."""
-    check_same_element(s, *s.op.sig.operand_types)
+    if s.op.spelling != "mhlo":
+        check_same_element(s, *s.op.sig.operand_types)
     dims = same_shape(s, whole, "the shapes of the data and its gradient")
     check_axes(s, [axis], len(dims), "feature_index")
     features = same_shape(s, per_feature, "the shapes of the per-feature operands")

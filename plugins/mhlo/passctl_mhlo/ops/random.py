@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from passctl import PURE, UNFOLDABLE, Enum, Op, Shaped, Shapes, Value, attribute, operand
 from passctl_mhlo.ops.common import (
-    SHAPE,
+    EXTENTS,
     TYPES,
     check_same_element,
     check_scalar,
+    extents_in,
     hlo,
     tensors,
 )
@@ -23,7 +24,7 @@ class Rng(Op, dialect=hlo, name="rng", returns=_REALS):
 
     a: Value = operand(_REALS)
     b: Value = operand(_REALS)
-    output_shape: Value = operand(SHAPE)
+    output_shape: Value = operand(EXTENTS)
     distribution: str = attribute(_DISTRIBUTION, key="rng_distribution")
     syntax = {"stablehlo": "operands `,` `distribution` `=` $distribution" + TYPES}
 
@@ -32,7 +33,7 @@ class Rng(Op, dialect=hlo, name="rng", returns=_REALS):
         check_scalar(self.b, "'b'")
         check_same_element(s, self.a.type, self.b.type)
         s.require(self.distribution == "UNIFORM" or self.a.type.is_float, "NORMAL takes floats")
-        return Shaped(s.values(self.output_shape), self.a.type.element)
+        return Shaped(extents_in(s, self.output_shape), self.a.type.element)
 
 
 class RngBitGenerator(
