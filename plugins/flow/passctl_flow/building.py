@@ -121,8 +121,9 @@ def _concatenate(regions: list[DispatchRegion], rebuilder: _Rebuilder) -> _Kerne
 
     kernel = _Kernel(body, regions[0], regions[0].workload)
     for region in regions:
+        users = region.walk()
         for value in region.captures():
-            value.replace_uses(inside(value), region.walk())
+            value.replace_uses(inside(value), users)
         values = b.splice(region.body)
         for value, extents in zip(values, region.result_extents, strict=True):
             if extents:

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from operator import attrgetter
 
-from passctl_flow.planning.graph import Blocked, Group, Node, bring_together, merge
-from passctl_flow.planning.legality import BLOCKED, Fusible, judge, judge_siblings
+from passctl_flow.planning.graph import Blocked, Group, Node, find_way, merge
+from passctl_flow.planning.legality import (
+    BLOCKED,
+    Fusible,
+    judge,
+    judge_by_workload,
+    judge_siblings,
+    workload,
+)
 from passctl_flow.planning.policy import Policy
 from passctl_flow.planning.scan import RegionScan, Scan
 
@@ -16,6 +24,8 @@ _SIBLINGS_TRIED = 4
 """A group is tried with this many of those before it that have something in common with it."""
 
 _RANK: Callable[[Group], float] = attrgetter("rank")
+
+_Judge = Callable[[Group, Group, Policy], Fusible | str]
 
 
 def plan_regions(scan: Scan) -> None:
@@ -26,21 +36,30 @@ def plan_regions(scan: Scan) -> None:
 def restore_regions(scan: RegionScan) -> None:
     """Makes one group of each region, with the space that planning would have given it."""
     for nodes in scan.members.values():
-        own = _Planner(scan.policy, _groups_of(nodes), within_regions=True)
-        own.run([nodes])
-        whole, *others = own.groups()
+        own_groups = partial(_groups_of, nodes)
+        _Planner(scan.policy, own_groups, within_regions=True).run([nodes])
+        whole, *others = own_groups()
         for other in others:
             whole = merge(whole, other, other.rank)
             whole.closed = True
+        whole.rank, whole.changed = max([node.position for node in nodes]), 0
 
 
 def merge_regions(scan: RegionScan) -> None:
     """Merges restored regions, unrelated ones included."""
-    alike: dict[int, list[Node]] = defaultdict(list)
+    by_size: dict[int, list[Node]] = defaultdict(list)
+    by_workload: dict[Hashable, list[Node]] = defaultdict(list)
     for group in scan.groups():
-        if group.space and all(type.static for node in group.nodes for type in node.op.types):
-            alike[group.space.size] += [node for node in group.nodes if not node.inlined][-1:]
-    _Planner(scan.policy, scan.groups).run([*scan.readers.values(), *alike.values()])
+        if group.space:
+            node = next(node for node in group.nodes if node.size and not node.inlined)
+            if all(type.static for type in (*node.op.sig.operand_types, *node.op.types)):
+                by_size[group.space.size].append(node)
+            if amounts := workload(group):
+                by_workload[amounts].append(node)
+    planner = _Planner(scan.policy, scan.groups)
+    planner.run([*scan.readers.values(), *by_size.values()])
+    for family in by_workload.values():
+        planner.fuse_siblings(family, judge_by_workload)
 
 
 def boundaries(scan: Scan) -> Iterator[tuple[Group, Group, str | None]]:
@@ -52,47 +71,48 @@ def boundaries(scan: Scan) -> Iterator[tuple[Group, Group, str | None]]:
                 if isinstance(verdict, str):
                     yield producer, consumer, verdict
                 else:
-                    way = bring_together(producer, consumer)
+                    way = find_way(producer, consumer)
                     yield producer, consumer, BLOCKED[way] if isinstance(way, Blocked) else None
 
 
-def _groups_of(nodes: list[Node]) -> Callable[[], list[Group]]:
-    return lambda: sorted(dict.fromkeys([node.group for node in nodes]), key=_RANK)
+def _groups_of(nodes: list[Node]) -> list[Group]:
+    return sorted(dict.fromkeys([node.group for node in nodes]), key=_RANK)
 
 
 class _Planner:
     def __init__(
         self, policy: Policy, groups: Callable[[], list[Group]], *, within_regions: bool = False
     ) -> None:
-        self.groups = groups
+        self._groups = groups
         self._policy = policy
         self._within_regions = within_regions
         self._round = 0
 
     def run(self, families: Iterable[list[Node]]) -> None:
-        for group in self.groups():
-            group.changed = 0
-        self._fuse_producers(eagerly=False)
-        self._settle(everything=True)
+        """A family is some nodes that have a reason to share a kernel, such as a common input."""
+        self._fuse_producers(since=0, eagerly=False)
+        self._settle(since=0)
         self._round += 1
         for family in families:
             if len(family) > 1:
-                self._fuse_siblings(family)
-        self._settle(everything=False)
+                self.fuse_siblings(family, judge_siblings)
+        if not self._within_regions:
+            for family in list(map(_children, self._groups())):
+                self.fuse_siblings(family, judge_siblings)
+        self._settle(since=self._round)
 
-    def _settle(self, *, everything: bool) -> None:
+    def _settle(self, since: int) -> None:
         for _ in range(_MOST_ROUNDS):
-            since = 0 if everything else self._round
-            if not self._fuse_producers(eagerly=True, since=since):
+            if not self._fuse_producers(since=since, eagerly=True):
                 return
-            everything = False
+            since = self._round
 
-    def _fuse_producers(self, *, eagerly: bool, since: int = 0) -> bool:
+    def _fuse_producers(self, *, since: int, eagerly: bool) -> bool:
         """One sweep over the edges that touch a group which changed in round `since` or later."""
         self._round += 1
         policy, merged = self._policy, False
-        for consumer in self.groups():
-            if consumer.outside or not consumer.nodes:
+        for consumer in self._groups():
+            if consumer.outside or not (consumer.nodes and consumer.producers):
                 continue
             # The latest producer first: an earlier one usually reaches the consumer through it.
             for producer in sorted(consumer.producers, key=_RANK, reverse=True):
@@ -107,34 +127,35 @@ class _Planner:
                     consumer, merged = group, True
         return merged
 
-    def _fuse_siblings(self, family: list[Node]) -> None:
+    def fuse_siblings(self, family: list[Node], judge: _Judge) -> None:
         earlier: list[Node] = []
         for node in family:
-            if not node.inlined and not any(
-                self._join(other.group, node.group)
-                for other in earlier[: -_SIBLINGS_TRIED - 1 : -1]
-            ):
-                earlier.append(node)
+            if not node.inlined:
+                recent = reversed(earlier[-_SIBLINGS_TRIED:])
+                if not any(self._join(other.group, node.group, judge) for other in recent):
+                    earlier.append(node)
 
-    def _join(self, first: Group, second: Group) -> bool:
+    def _join(self, first: Group, second: Group, judge: _Judge) -> bool:
         if first is second:
             return True
         if first.rank > second.rank:
             first, second = second, first
         if first in second.producers:
             return False
-        how = judge_siblings(first, second, self._policy)
+        how = judge(first, second, self._policy)
         return not isinstance(how, str) and self._merge(first, second, how) is not None
 
     def _merge(self, first: Group, second: Group, how: Fusible) -> Group | None:
-        rank = bring_together(first, second)
-        if isinstance(rank, Blocked):
+        way = find_way(first, second)
+        if isinstance(way, Blocked):
             return None
+        for other, rank in way.moves:
+            other.rank = rank
         if how.inlines:
             for node in first.nodes:
                 node.inlined = True
                 node.repeated |= how.repeats
-        group = merge(first, second, rank)
+        group = merge(first, second, way.rank)
         group.space, group.changed = how.space, self._round
         return group
 
@@ -145,3 +166,11 @@ def _is_first_choice(producer: Group, how: Fusible) -> bool:
     if how.inlines or space is None:
         return False
     return not space.runs or space.by_rows or space == producer.space
+
+
+def _children(parent: Group) -> list[Node]:
+    """The nests that sweep over a kernel's results, such as the sums for the biases of a layer."""
+    if parent.outside or len(parent.consumers) < 2:
+        return []
+    firsts = [edges[0] for edges in parent.consumers.values()]
+    return [e.target for e in firsts if e.target.size and e.ordered and not e.repeats]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from operator import attrgetter
 from typing import NamedTuple
 
 from passctl import Op, Value
+from passctl_flow.ops.flow import DispatchRegion
 from passctl_flow.planning.spaces import Space
 
 # A search for a cycle gives up after this many links, which keeps planning linear.
@@ -70,7 +71,7 @@ class Group:
     """Of the loop nest, which runs after the anchor."""
     cheap: bool = False
     """Whether all of its ops are."""
-    origin: Op | None = None
+    origin: DispatchRegion | None = None
     """One of the dispatch regions that its ops are in already."""
     closed: bool = False
     """That region is more than one kernel by the policy, so nothing is added to it."""
@@ -118,19 +119,24 @@ class Blocked(Enum):
     TOO_FAR = auto()
 
 
-def bring_together(first: Group, second: Group) -> float | Blocked:
-    """Moves what lies between two groups out of the way, and gives the rank where they can meet."""
-    hoisted = _clear_way(second, first, _PRODUCERS, 1)
-    return _clear_way(first, second, _CONSUMERS, -1) if hoisted is Blocked.TOO_FAR else hoisted
+class Way(NamedTuple):
+    """Where two groups can meet, once those that lie between them have their new ranks."""
+
+    rank: float
+    moves: Sequence[tuple[Group, float]] = ()
 
 
-def _clear_way(
-    mover: Group, goal: Group, links: Callable[[Group], Links], sign: int
-) -> float | Blocked:
+def find_way(first: Group, second: Group) -> Way | Blocked:
+    """Prefers the place of `first`, which ends the lives of its inputs soonest."""
+    way = _search(second, first, _PRODUCERS, 1)
+    return _search(first, second, _CONSUMERS, -1) if way is Blocked.TOO_FAR else way
+
+
+def _search(mover: Group, goal: Group, links: Callable[[Group], Links], sign: int) -> Way | Blocked:
     """With `sign` 1, hoists above `goal` all that `mover` waits for. With -1, it is mirrored."""
     limit = sign * goal.rank
     floor, budget = limit - 1, _SEARCH_LIMIT
-    between: dict[Group, None] = {}
+    between: dict[Group, float] = {}
     pending = [mover]
     for group in pending:
         neighbours = links(group)
@@ -144,12 +150,12 @@ def _clear_way(
             if rank < limit:
                 floor = max(floor, rank)
             elif other is not goal and other not in between:
-                between[other] = None
+                between[other] = rank
                 pending.append(other)
-    if between:
-        gap = (limit - floor) / (len(between) + 1)
-        if gap < _SMALLEST_GAP:
-            return Blocked.TOO_FAR
-        for place, group in enumerate(sorted(between, key=lambda group: sign * group.rank), 1):
-            group.rank = sign * (floor + place * gap)
-    return goal.rank
+    if not between:
+        return Way(goal.rank)
+    gap = (limit - floor) / (len(between) + 1)
+    if gap < _SMALLEST_GAP:
+        return Blocked.TOO_FAR
+    in_order = enumerate(sorted(between, key=between.__getitem__), 1)
+    return Way(goal.rank, [(group, sign * (floor + place * gap)) for place, group in in_order])

@@ -7,6 +7,7 @@ of two ways. It joins the *nest* if the two visit elements in the same order. Ot
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from passctl import Op
@@ -63,6 +64,11 @@ def judge_siblings(first: Group, second: Group, policy: Policy) -> Fusible | str
     return Fusible(space) if space else _OTHER_SPACE
 
 
+def judge_by_workload(first: Group, second: Group, policy: Policy) -> Fusible | str:
+    """A workload is the author's word that one launch suits both, whatever their spaces."""
+    return _why_apart(first, second, policy) or Fusible(first.space)
+
+
 def _why_stored(op: Op, policy: Policy) -> str:
     role = policy.facts(op).role
     if role is Role.LEAF_ONLY:
@@ -79,18 +85,18 @@ def _why_apart(first: Group, second: Group, policy: Policy) -> str | None:
         return "a barrier or an op with an effect lies between them"
     if first.closed or second.closed:
         return "one of them is more than one kernel already"
-    if _workload(first) != _workload(second):
+    if first.origin is not second.origin and workload(first) != workload(second):
         return "their workloads differ"
     if len(first.nodes) + len(second.nodes) > policy.max_ops:
         return f"together they have more than max-ops = {policy.max_ops} ops"
     return None
 
 
-def _workload(group: Group) -> list[object]:
-    if group.origin is None:
-        return []
-    region = group.origin
-    return [value.literal or value for value in region.operands[region.sig.values["workload"]]]
+def workload(group: Group) -> tuple[Hashable, ...]:
+    """Equal for groups whose regions have the same values, or equal constants, as workloads."""
+    return tuple(
+        [value.literal or value for value in group.origin.workload] if group.origin else ()
+    )
 
 
 def _is_in_step(edge: Edge, space: Space) -> bool:

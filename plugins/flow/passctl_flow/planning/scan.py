@@ -39,7 +39,7 @@ class Floating(NamedTuple):
     """The number of ops in a clone."""
     position: int
     epoch: int
-    origin: Op | None
+    origin: DispatchRegion | None
 
     def needs(self, asked: Need) -> list[Need] | None:
         """What a clone needs of each operand to serve as `asked`; `None` if it cannot."""
@@ -83,7 +83,7 @@ class Scan:
         """For each value, the nodes that read it no more than once."""
         self._groups: list[Group] = []
         self._position = self._epoch = 0
-        self._origin: Op | None = None
+        self._origin: DispatchRegion | None = None
         self._scan()
 
     def groups(self) -> list[Group]:
@@ -176,7 +176,9 @@ class Scan:
         bits = sum([size(value.type) * value.type.width for value in inputs])
         return bits <= size(op.type) * op.type.width and not any(map(self._is_computed, inputs))
 
-    def _add_node(self, op: Op, facts: Facts, position: int, epoch: int, origin: Op | None) -> None:
+    def _add_node(
+        self, op: Op, facts: Facts, position: int, epoch: int, origin: DispatchRegion | None
+    ) -> None:
         space, nodes = facts.space, self.nodes
         node = self._new_node(op, position, epoch, space.size if space else 0)
         group = node.group
