@@ -11,7 +11,7 @@ from passctl_mhlo.ops.common import ANY
 _BOUNDS = re.compile(
     r"#(?:stablehlo|mhlo)\.(?:bounds<|type_extensions<\s*bounds\s*=\s*\[)([^\]>]*)"
 )
-_BOUND = re.compile(r"\?|[0-9]{1,18}")
+_BOUND = re.compile(r"\?|-1|[0-9]{1,18}")
 
 
 def bounds_of(type: Type) -> tuple[int, ...] | None:

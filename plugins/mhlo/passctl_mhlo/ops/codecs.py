@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from passctl import (
     ArrayOf,
@@ -25,6 +25,7 @@ from passctl import (
     tensor,
 )
 
+T = TypeVar("T", bound=tuple[object, ...])
 Axes = tuple[int, ...]
 Padding = tuple[tuple[int, int], ...]
 
@@ -128,6 +129,22 @@ def _check_groups(attribute: Attribute, spelling: str) -> None:
         _check_table(attribute, spelling)
 
 
+class _Complete(Struct[T]):
+    """A struct that spells every key. Each holds an integer, or integers where `like` has `()`."""
+
+    def __init__(self, name: str, like: T) -> None:
+        super().__init__(name, type(like))
+        self._like = like
+
+    def parse(self, p: AttributeParser, spelling: str) -> T:
+        value = super().parse(p, spelling)
+        for key, item, like in zip(self.record._fields, value, self._like, strict=True):
+            numbers = item if isinstance(item, tuple) else (item,)
+            if type(item) is not type(like) or not all(type(n) is int for n in numbers):
+                raise p.error(f"'{key}' has a value of the wrong kind")
+        return value
+
+
 class Channel(NamedTuple):
     handle: int
     type: int
@@ -148,6 +165,33 @@ class RaggedDimensions(NamedTuple):
     rhs_contracting_dimensions: Axes = ()
     lhs_ragged_dimensions: Axes = ()
     rhs_group_dimensions: Axes = ()
+
+
+class _NestedRagged(NamedTuple):
+    dot_dimension_numbers: Attribute | None = None
+    lhs_ragged_dimensions: Axes = ()
+    rhs_group_dimensions: Axes = ()
+
+
+class _Ragged(Codec[RaggedDimensions]):
+    """CHLO lists all six keys. MHLO keeps the first four in a `#mhlo.dot`."""
+
+    _flat = Struct("ragged_dot", RaggedDimensions)
+    _nested = Struct("ragged_dot", _NestedRagged)
+
+    def decode(self, attribute: Attribute, spelling: str) -> RaggedDimensions:
+        if spelling != "mhlo":
+            return self._flat.decode(attribute, spelling)
+        dot, ragged, groups = self._nested.decode(attribute, spelling)
+        if not isinstance(dot, Attribute):
+            raise Error("expected the key 'dot_dimension_numbers', with a #mhlo.dot<...>")
+        return RaggedDimensions(*DOT_DIMENSIONS.decode(dot, spelling), ragged, groups)
+
+    def encode(self, value: RaggedDimensions, spelling: str) -> Attribute:
+        if spelling != "mhlo":
+            return self._flat.encode(value, spelling)
+        dot = DOT_DIMENSIONS.encode(DotDimensions(*value[:4]), spelling)
+        return self._nested.encode(_NestedRagged(dot, *value[4:]), spelling)
 
 
 class DotDimensions(NamedTuple):
@@ -184,9 +228,9 @@ PRECISIONS = ArrayOf(Enum("precision", ["DEFAULT", "HIGH", "HIGHEST"]))
 DOT_DIMENSIONS = Struct("dot", DotDimensions)
 GATHER_DIMENSIONS = Struct("gather", GatherDimensions)
 SCATTER_DIMENSIONS = Struct("scatter", ScatterDimensions)
-RAGGED_DIMENSIONS = Struct("ragged_dot", RaggedDimensions)
-CHANNEL = Struct("channel_handle", Channel)
-ALIASES = ArrayOf(Struct("output_operand_alias", Alias))
+RAGGED_DIMENSIONS = _Ragged()
+CHANNEL = _Complete("channel_handle", Channel(0, 0))
+ALIASES = ArrayOf(_Complete("output_operand_alias", Alias((), 0, ())))
 ACCURACY = Prefixed(_check_accuracy)
 ID_TABLE = Prefixed(_check_table)
 REPLICA_GROUPS = Prefixed(_check_groups)

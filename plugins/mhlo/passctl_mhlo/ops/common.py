@@ -59,7 +59,9 @@ def _kind(element: Type) -> str:
     return "x" if element is index else "q" if is_quantized(element) else "-"
 
 
-_COMMON_KINDS = {element: _kind(element) for element in (i1, i32, i64, ui32, bf16, f16, f32, f64)}
+_COMMON_KINDS: dict[Type, str] = {
+    element: _kind(element) for element in (i1, i32, i64, ui32, bf16, f16, f32, f64)
+}
 
 
 def tensors(description: str, kinds: str) -> Constraint:

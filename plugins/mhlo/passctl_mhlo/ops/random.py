@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from passctl import PURE, UNFOLDABLE, Enum, Op, Shaped, Shapes, Value, attribute, operand
+from collections.abc import Sequence
+
+from passctl import PURE, UNFOLDABLE, Attribute, Enum, Op, Shaped, Shapes, Value, attribute, operand
 from passctl_mhlo.ops.common import (
     EXTENTS,
     TYPES,
@@ -13,10 +15,24 @@ from passctl_mhlo.ops.common import (
     tensors,
 )
 
+
+class _Choice(Enum):
+    """`#stablehlo<name WORD>`, which MHLO spells `#mhlo.name<WORD>`."""
+
+    def __init__(self, name: str, words: Sequence[str]) -> None:
+        super().__init__(name, words)
+        self._dotted = Enum(name, words, dotted=True)
+
+    def encode(self, value: str, spelling: str) -> Attribute:
+        if spelling == "mhlo":
+            return self._dotted.encode(value, spelling)
+        return super().encode(value, spelling)
+
+
 _REALS = tensors("real numbers or i1", "bsuf")
 _WORDS = tensors("integers or floats", "suf")
-_DISTRIBUTION = Enum("rng_distribution", ["UNIFORM", "NORMAL"], dotted=True)
-_ALGORITHM = Enum("rng_algorithm", ["DEFAULT", "THREE_FRY", "PHILOX"], dotted=True)
+_DISTRIBUTION = _Choice("rng_distribution", ["UNIFORM", "NORMAL"])
+_ALGORITHM = _Choice("rng_algorithm", ["DEFAULT", "THREE_FRY", "PHILOX"])
 
 
 class Rng(Op, dialect=hlo, name="rng", returns=_REALS):

@@ -187,7 +187,7 @@ class SelectAndScatter(Op, dialect=hlo, name="select_and_scatter", traits=[PURE]
         ]
         check_predicate(self.select, pair, "the select function")
         sizes = self.window_dimensions
-        (element,) = check_reducer(s, self.scatter, [self.source.type], [self.init.type], sizes)
+        (element,) = check_reducer(s, self.scatter, [self.source.type], [self.init.type])
         if not (scalar.is_float and self.source.type.is_float):
             check_same_element(s, self.x.type, self.source.type)
         dims = s.of(self.x).dims
