@@ -1,5 +1,35 @@
 """Evaluator rules, by op family."""
 
-from passctl_mhlo.evaluate import elementwise
+# A later rule replaces an earlier one, so the rule for any op comes first.
+from passctl_mhlo.evaluate import decomposed  # isort: skip
 
-__all__ = ["elementwise"]
+from passctl_mhlo.evaluate import (
+    checks,
+    collectives,
+    contraction,
+    control_flow,
+    elementwise,
+    indexing,
+    linear_algebra,
+    mhlo_only,
+    movement,
+    random,
+    reduction,
+    sorting,
+)
+
+__all__ = [
+    "checks",
+    "collectives",
+    "contraction",
+    "control_flow",
+    "decomposed",
+    "elementwise",
+    "indexing",
+    "linear_algebra",
+    "mhlo_only",
+    "movement",
+    "random",
+    "reduction",
+    "sorting",
+]

@@ -1,0 +1,121 @@
+"""Evaluator rules for gathers and scatters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from passctl import Array, Evaluator, overwrites_first, reference, reserve
+from passctl_mhlo.evaluate.bodies import Body
+from passctl_mhlo.evaluate.layout import along, as_indices, result_shape, strided
+from passctl_mhlo.ops.codecs import Axes, GatherDimensions, ScatterDimensions
+from passctl_mhlo.ops.indexing import DynamicGather, Gather, Scatter, TorchIndexSelect
+from passctl_std import numerics
+
+
+def _starts(
+    indices: Array, rank: int, numbers: GatherDimensions | ScatterDimensions
+) -> list[Array]:
+    """For each axis of the operand, where the windows start: arrays over the batch axes."""
+    _, _, paired, partners, mapped, vector_axis = numbers
+    indices = as_indices(indices)
+    vectors = indices[None] if vector_axis == indices.ndim else np.moveaxis(indices, vector_axis, 0)
+    batch = vectors.shape[1:]
+    starts = dict(zip(mapped, vectors, strict=True))
+    for axis, partner in zip(paired, partners, strict=True):
+        partner -= partner > vector_axis
+        starts[axis] = along(np.arange(batch[partner]), partner, len(batch))
+    return [np.broadcast_to(starts.get(axis, 0), batch) for axis in range(rank)]
+
+
+def _gather(op: Gather | DynamicGather, inputs: Sequence[Array], sizes: Axes) -> Array:
+    (x, indices, *_), numbers = inputs, op.dimension_numbers
+    if not (x.ndim and x.size and all(sizes)):
+        return np.full(result_shape(op, *inputs), x.flat[0] if x.size else 0, x.dtype)
+    dropped = numbers.collapsed_slice_dims + numbers.operand_batching_dims
+    kept = [axis for axis in range(x.ndim) if axis not in dropped]
+    counts = [extent - size + 1 for extent, size in zip(x.shape, sizes, strict=True)]
+    slices = strided(
+        x, counts + [sizes[i] for i in kept], [*x.strides, *[x.strides[i] for i in kept]]
+    )
+    starts = zip(_starts(indices, x.ndim, numbers), counts, strict=True)
+    picked = np.asarray(slices[tuple([np.clip(start, 0, count - 1) for start, count in starts])])
+    return np.moveaxis(picked, range(-len(kept), 0), numbers.offset_dims)
+
+
+@reference
+def gather(op: Gather, x: Array, indices: Array) -> Array:
+    return _gather(op, (x, indices), op.slice_sizes)
+
+
+@reference
+def dynamic_gather(op: DynamicGather, x: Array, indices: Array, sizes: Array) -> Array:
+    result_shape(op, x, indices, sizes)
+    return _gather(op, (x, indices, sizes), tuple(sizes.tolist()))
+
+
+@reference
+def torch_index_select(op: TorchIndexSelect, x: Array, indices: Array) -> Array:
+    if not x.size:
+        return np.zeros(result_shape(op, x, indices), x.dtype)
+    axis, batch = op.dim % x.ndim, op.batch_dims + indices.ndim * (op.batch_dims < 0)
+    rank = axis + indices.ndim - batch
+    leading = [along(np.arange(extent), i, rank) for i, extent in enumerate(x.shape[:axis])]
+    picks = np.expand_dims(as_indices(indices), tuple(range(batch, axis)))
+    return x[(*leading, np.clip(picks, 0, x.shape[axis] - 1))]
+
+
+@reference
+@overwrites_first
+def scatter(op: Scatter, run: Evaluator, *arrays: Array) -> list[Array]:
+    count, body, numbers = len(op.inputs), Body(run, op.body), op.dimension_numbers
+    first, indices, updates = arrays[0], arrays[count], arrays[count + 1 :]
+    owned = [first, *[np.array(x, order="C") for x in arrays[1:count]]]
+    results = list(map(numerics.convert, owned, body.dtypes))
+
+    shape, dropped = updates[0].shape, numbers.inserted_window_dims + numbers.input_batching_dims
+    kept = [axis for axis in range(first.ndim) if axis not in dropped]
+    window_axes = dict(zip(kept, numbers.update_window_dims, strict=True))
+    reserve(shape, 16)
+    targets, inside = np.zeros((), np.int64), np.ones((), bool)
+    for axis, start in enumerate(_starts(indices, first.ndim, numbers)):
+        position = np.expand_dims(start, numbers.update_window_dims)
+        if (source := window_axes.get(axis)) is not None:
+            position = position + along(np.arange(shape[source]), source, len(shape))
+        inside = inside & (position >= 0) & (position < first.shape[axis])
+        targets = targets * first.shape[axis] + position
+    inside = np.broadcast_to(inside, shape)
+    flat = [result.reshape(-1) for result in results]
+    combine_at(body, flat, np.broadcast_to(targets, shape)[inside], [x[inside] for x in updates])
+    return results
+
+
+def combine_at(
+    body: Body, results: Sequence[Array], targets: Array, updates: Sequence[Array]
+) -> None:
+    """Combines each update, in order, into the element of the flat results that it targets."""
+    count, ufunc = len(results), body.ufunc
+    updates = list(map(numerics.convert, updates, body.dtypes[count:]))
+    if body.region.returned == body.region.arguments[count:] and len(list(body.region.block)) == 1:
+        for result, update in zip(results, updates, strict=True):
+            result[targets] = update
+        return
+    if ufunc and numerics.widen(updates[0][:0]).dtype == updates[0].dtype:
+        before = results[0][targets]
+        ufunc.at(results[0], targets, updates[0])
+        if body.settles(results[0][targets]):
+            return
+        results[0][targets] = before
+    for chosen in _rounds(targets):
+        where = targets[chosen]
+        combined = body(*[x[where] for x in results], *[x[chosen] for x in updates])
+        for result, values in zip(results, combined, strict=True):
+            result[where] = values
+
+
+def _rounds(targets: Array) -> list[Array]:
+    """The positions of every target's first update, then those of its second, and so on."""
+    order = np.argsort(targets, stable=True)
+    turns = np.arange(targets.size) - np.searchsorted(targets[order], targets[order])
+    return np.split(order[np.argsort(turns, stable=True)], np.cumsum(np.bincount(turns))[:-1])

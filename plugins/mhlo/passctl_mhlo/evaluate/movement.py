@@ -1,0 +1,172 @@
+"""Evaluator rules for ops that make or rearrange elements. Most give views."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from passctl import (
+    Array,
+    Error,
+    dtype_of,
+    overwrites_first,
+    reference,
+    reserve,
+    returns_views,
+    to_array,
+)
+from passctl_mhlo.evaluate.layout import along, padded, reshaped, result_shape
+from passctl_mhlo.ops import movement as ops
+from passctl_mhlo.ops.sources import Constant, DynamicIota, Iota
+from passctl_std import numerics
+
+
+@reference
+def constant(op: Constant) -> Array:
+    return to_array(op.value)
+
+
+@reference
+@returns_views
+def iota(op: Iota | DynamicIota, *output_shape: Array) -> Array:
+    shape = result_shape(op, *output_shape) if output_shape else op.type.shape
+    extent = shape[op.dimension] if all(shape) else 1
+    reserve([extent], 16)
+    indices = numerics.convert(np.arange(extent), dtype_of(op.type))
+    return np.broadcast_to(along(indices, op.dimension, len(shape)), shape)
+
+
+def _broadcast(x: Array, axes: Sequence[int], shape: Sequence[int]) -> Array:
+    if x.ndim:
+        x = x.transpose(sorted(range(x.ndim), key=axes.__getitem__))
+        x = x[tuple([slice(None) if axis in axes else None for axis in range(len(shape))])]
+    return x if x.shape == shape else np.broadcast_to(x, shape)
+
+
+@reference
+@returns_views
+def broadcast_in_dim(op: ops.BroadcastInDim, x: Array) -> Array:
+    shape = op.type.shape if op.type.static else result_shape(op, x)
+    return _broadcast(x, op.dimensions, shape) if shape else x
+
+
+@reference
+@returns_views
+def dynamic_broadcast_in_dim(op: ops.DynamicBroadcastInDim, x: Array, shape: Array) -> Array:
+    return _broadcast(x, op.dimensions, result_shape(op, x, shape))
+
+
+@reference
+@returns_views
+def broadcast(op: ops.Broadcast, x: Array) -> Array:
+    return np.broadcast_to(x, (*op.sizes, *x.shape))
+
+
+@reference
+@returns_views
+def reshape(op: ops.Reshape, x: Array) -> Array:
+    if op.x.type is op.type:
+        return x
+    return reshaped(x, op.type.shape if op.type.static else result_shape(op, x))
+
+
+@reference
+@returns_views
+def dynamic_reshape(op: ops.DynamicReshape, x: Array, shape: Array) -> Array:
+    return reshaped(x, result_shape(op, x, shape))
+
+
+@reference
+@returns_views
+def transpose(op: ops.Transpose, x: Array) -> Array:
+    return x.transpose(op.permutation)
+
+
+@reference
+@returns_views
+def reverse(op: ops.Reverse, x: Array) -> Array:
+    return np.flip(x, op.dimensions)
+
+
+@reference
+@returns_views
+def slice_(op: ops.Slice, x: Array) -> Array:
+    return x[tuple(map(slice, op.starts, op.limits, op.strides))]
+
+
+@reference
+@returns_views
+def real_dynamic_slice(op: ops.RealDynamicSlice, x: Array, *bounds: Array) -> Array:
+    result_shape(op, x, *bounds)
+    ranges = tuple(map(slice, *[each.tolist() for each in bounds]))
+    for part, extent in zip(ranges, x.shape, strict=True):
+        if not (0 <= part.start <= part.stop <= extent and part.step > 0):
+            raise Error(f"{part.start}:{part.stop}:{part.step} is no range in an axis of {extent}")
+    return x[ranges]
+
+
+def _block(x: Array, starts: Sequence[Array], sizes: Sequence[int]) -> tuple[slice, ...]:
+    """The block of these sizes that lies inside `x` and is nearest to `starts`."""
+    axes = zip(starts, x.shape, sizes, strict=True)
+    clamped = [(min(max(int(start), 0), extent - size), size) for start, extent, size in axes]
+    return tuple([slice(start, start + size) for start, size in clamped])
+
+
+@reference
+@returns_views
+def dynamic_slice(op: ops.DynamicSlice, x: Array, *starts: Array) -> Array:
+    return x[_block(x, starts, op.sizes)]
+
+
+@reference
+@returns_views
+@overwrites_first
+def dynamic_update_slice(op: ops.DynamicUpdateSlice, x: Array, update: Array, *at: Array) -> Array:
+    x[_block(x, at, update.shape)] = update
+    return x
+
+
+@reference
+def pad(op: ops.Pad, x: Array, fill: Array) -> Array:
+    return padded(x, fill, op.low, op.high, op.interior)
+
+
+@reference
+def dynamic_pad(op: ops.DynamicPad, x: Array, fill: Array, *amounts: Array) -> Array:
+    result_shape(op, x, fill, *amounts)
+    return padded(x, fill, *[each.tolist() for each in amounts])
+
+
+@reference
+def concatenate(op: ops.Concatenate, *inputs: Array) -> Array:
+    return np.concatenate(inputs, op.dimension)
+
+
+@reference
+@returns_views
+def bitcast_convert(op: ops.BitcastConvert, x: Array) -> Array:
+    old, new, dtype = op.x.type.width, op.type.width, dtype_of(op.type)
+    if old == new:
+        return x.view(dtype)
+    reserve(x.shape, x.itemsize * (1 if min(old, new) >= 8 else 8))
+    shape, raw = result_shape(op, x), np.ascontiguousarray(x).reshape(-1).view(np.uint8)
+    if min(old, new) < 8:
+        # An element of under 8 bits takes a byte of its own.
+        bits = np.unpackbits(raw[:, None], axis=1, count=min(old, 8), bitorder="little")
+        raw = np.packbits(bits.reshape(-1, min(new, 8)), axis=1, bitorder="little").reshape(-1)
+    return raw.view(dtype).reshape(shape)
+
+
+@reference
+def get_dimension_size(op: ops.GetDimensionSize, x: Array) -> Array:
+    return np.asarray(x.shape[op.dimension])
+
+
+@reference
+@returns_views
+def set_dimension_size(op: ops.SetDimensionSize, x: Array, size: Array) -> Array:
+    extent = x.shape[op.dimension]
+    if not 0 <= int(size) <= extent:
+        raise Error(f"the size must lie between 0 and the extent, {extent}, but is {size}")
+    return x[(slice(None),) * op.dimension + (slice(int(size)),)]

@@ -1,0 +1,119 @@
+"""Evaluator rules for reductions, windows and maps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from passctl import Array, Evaluator, reference
+from passctl_mhlo.evaluate.bodies import Body
+from passctl_mhlo.evaluate.indexing import combine_at
+from passctl_mhlo.evaluate.layout import windows
+from passctl_mhlo.ops.reduction import Map, Reduce, ReduceWindow, SelectAndScatter
+from passctl_std import numerics
+
+_IN_ORDER = 16
+"""So few elements are combined one by one, from the left, rounding at each step."""
+
+_IN_ORDER_IF_UNKNOWN = 64
+"""The same for a body that is not known to be associative."""
+
+_MANY = 1 << 24
+
+
+def _fold(body: Body, inputs: Sequence[Array], inits: Sequence[Array], kept: int) -> list[Array]:
+    """Combines the elements along all axes but the first `kept`."""
+    first, ufunc = inputs[0], body.ufunc
+    shape, folded = first.shape[:kept], first.shape[kept:]
+    totals = [
+        np.broadcast_to(numerics.convert(x, t), shape)
+        for x, t in zip(inits, body.dtypes, strict=False)
+    ]
+    if (
+        math.prod(folded) <= (_IN_ORDER if ufunc else _IN_ORDER_IF_UNKNOWN)
+        or not body.takes_scalars
+    ):
+        for index in np.ndindex(folded):
+            totals = body(*totals, *[x[(..., *index)] for x in inputs])
+        return totals
+    if ufunc and not (first.size > _MANY and 0 in first.strides):
+        x = numerics.convert(first, body.dtypes[0])
+        init = numerics.widen(numerics.convert(inits[0], x.dtype))
+        result = ufunc.reduce(x, tuple(range(kept, x.ndim)), init.dtype, initial=init[()])
+        if body.settles(result):
+            return [np.asarray(result).astype(x.dtype, copy=False)]
+    for _ in folded:
+        inputs = _fold_last_axis(body, inputs)
+    return body(*totals, *inputs)
+
+
+def _fold_last_axis(body: Body, inputs: Sequence[Array]) -> Sequence[Array]:
+    """Combines neighbours until one is left. That keeps the order, and a splat stays one."""
+    odd_ones = []
+    while (count := inputs[0].shape[-1]) > 1:
+        if count % 2:
+            odd_ones.append([x[..., -1] for x in inputs])
+        inputs = body(*[x[..., : count - 1 : 2] for x in inputs], *[x[..., 1::2] for x in inputs])
+    totals = [x[..., 0] for x in inputs]
+    for items in reversed(odd_ones):
+        totals = body(*totals, *items)
+    return totals
+
+
+@reference
+def reduce(op: Reduce, run: Evaluator, *arrays: Array) -> list[Array]:
+    count = len(op.inputs)
+    kept = [axis for axis in range(arrays[0].ndim) if axis not in op.dimensions]
+    inputs = [x.transpose(kept + sorted(op.dimensions)) for x in arrays[:count]]
+    return _fold(Body(run, op.body), inputs, arrays[count:], len(kept))
+
+
+@reference
+def reduce_window(op: ReduceWindow, run: Evaluator, *arrays: Array) -> list[Array]:
+    count, body = len(op.inputs), Body(run, op.body)
+    converted = list(map(numerics.convert, arrays, body.dtypes[:count] * 2))
+    inputs, inits = converted[:count], converted[count:]
+    if (running := _running_total(op, body, inputs[0], inits[0])) is not None:
+        return [running]
+    views = [windows(x, init, op.window) for x, init in zip(inputs, inits, strict=True)]
+    return _fold(body, views, inits, inputs[0].ndim)
+
+
+def _running_total(op: ReduceWindow, body: Body, x: Array, init: Array) -> Array | None:
+    """A cumulative sum or the like in linear time, if that is what the window spells."""
+    moving = [(i, axis) for i, axis in enumerate(op.window) if axis != (1, 1, 0, 0, 1, 1)]
+    ufunc = body.ufunc
+    if ufunc is None or len(moving) != 1:
+        return None
+    ((axis, window),), extent = moving, x.shape[moving[0][0]]
+    forward, backward = [(extent, 1, *pad, 1, 1) for pad in ((extent - 1, 0), (0, extent - 1))]
+    x, init = numerics.widen(x), numerics.widen(init)
+    if extent <= _IN_ORDER or window not in (forward, backward) or ufunc(init, init) != init:
+        return None
+    flipped = (axis,) if window == backward else ()
+    result = ufunc(init, np.flip(ufunc.accumulate(np.flip(x, flipped), axis, x.dtype), flipped))
+    return result if body.settles(result) else None
+
+
+@reference
+def select_and_scatter(
+    op: SelectAndScatter, run: Evaluator, x: Array, source: Array, init: Array
+) -> Array:
+    select, scatter = Body(run, op.select), Body(run, op.scatter)
+    values = windows(x, np.zeros((), x.dtype), op.window)
+    positions = windows(np.arange(x.size).reshape(x.shape), -1, op.window)
+    best, chosen = np.zeros(source.shape, x.dtype), np.full(source.shape, -1)
+    for index in np.ndindex(values.shape[x.ndim :]):
+        value, position = values[(..., *index)], positions[(..., *index)]
+        wins = (position >= 0) & ((chosen < 0) | ~select(best, value)[0])
+        best, chosen = np.where(wins, value, best), np.where(wins, position, chosen)
+    result = np.full(x.size, numerics.convert(init, scatter.dtypes[0]))
+    combine_at(scatter, [result], chosen[chosen >= 0], [source[chosen >= 0]])
+    return result.reshape(x.shape)
+
+
+@reference
+def map_(op: Map, run: Evaluator, *inputs: Array) -> Array:
+    return Body(run, op.body)(*inputs)[0]
