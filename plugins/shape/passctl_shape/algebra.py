@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from functools import reduce
 
-from passctl import OPERATORS, Dim, Extent, Formula, Symbolic
+from passctl import OPERATORS, Dim, Extent, Formula, Symbolic, Type
 
 Monomial = tuple[int, ...]
 """The sorted numbers of the symbols that are multiplied."""
@@ -50,10 +50,11 @@ class Algebra:
         self._symbols: dict[Hashable, Polynomial] = {}
         self._meanings: dict[Extent, Hashable] = {}
         self._nonnegative: set[int] = set()
+        self._data: set[int] = set()
         self._broadcast_of: dict[Extent, frozenset[Extent]] = {}
 
-    def symbol(self, meaning: Hashable, *, nonnegative: bool = False) -> Polynomial:
-        """The one symbol that stands for `meaning`."""
+    def symbol(self, meaning: Hashable, *, nonnegative: bool = False, data: bool = True) -> Polynomial:
+        """The one symbol that stands for `meaning`. `data` is any number, not just an extent."""
         found = self._symbols.get(meaning)
         if found is None:
             number = len(self._symbols)
@@ -61,6 +62,8 @@ class Algebra:
             self._meanings[found] = meaning
             if nonnegative:
                 self._nonnegative.add(number)
+            if data:
+                self._data.add(number)
         return found
 
     def meaning(self, extent: Extent) -> Hashable:
@@ -74,7 +77,8 @@ class Algebra:
             spine.append(extent)
             extent = extent.left
         if not isinstance(extent, (int, Polynomial)):
-            extent = self.symbol(extent, nonnegative=isinstance(extent, Dim))
+            is_dim = isinstance(extent, Dim)
+            extent = self.symbol(extent, nonnegative=is_dim, data=not is_dim)
         for formula in reversed(spine):
             extent = self.apply(formula.operator, extent, self.normal(formula.right))
         return extent
@@ -89,7 +93,8 @@ class Algebra:
         operands = (a, b) if operator in ("-", "//") else frozenset((a, b))
         signs = (self.is_nonnegative(a), self.is_nonnegative(b))
         nonnegative = any(signs) if operator == "max" else operator != "-" and all(signs)
-        return self.symbol((operator, operands), nonnegative=nonnegative)
+        data = self.is_data(a) or self.is_data(b)
+        return self.symbol((operator, operands), nonnegative=nonnegative, data=data)
 
     def product(self, extents: Iterable[Extent]) -> Extent:
         one: Extent = 1
@@ -98,6 +103,20 @@ class Algebra:
     def is_nonnegative(self, extent: Extent) -> bool:
         known = self._nonnegative
         return all(factor >= 0 and known.issuperset(term) for term, factor in _terms(extent))
+
+    def is_data(self, extent: Extent) -> bool:
+        """Whether it depends on more than the extents of tensors."""
+        return not all(self._data.isdisjoint(term) for term, _ in _terms(extent))
+
+    def fits(self, extent: Extent, type: Type) -> bool:
+        """Whether an integer type holds it. One of 32 bits or more is taken to hold extents."""
+        signed = not (type.is_unsigned or type.is_bool)
+        limit = 1 << (type.width - signed)
+        if isinstance(extent, int):
+            return -limit * signed <= extent < limit
+        if type.width < 32 or self.is_data(extent) or not (signed or self.is_nonnegative(extent)):
+            return False
+        return all(abs(factor) < limit for _, factor in _terms(extent))
 
     def differ(self, a: Extent, b: Extent) -> bool:
         """Whether two extents are never equal."""
@@ -142,7 +161,8 @@ class Algebra:
         parts = self._parts(a) | self._parts(b)
         if len(parts) > _MOST_TERMS:
             parts = frozenset((a, b))
-        result = self.symbol(("broadcast", parts), nonnegative=all(map(self.is_nonnegative, parts)))
+        nonnegative, data = all(map(self.is_nonnegative, parts)), any(map(self.is_data, parts))
+        result = self.symbol(("broadcast", parts), nonnegative=nonnegative, data=data)
         self._broadcast_of[result] = parts
         return result
 

@@ -86,10 +86,46 @@ class Extents:
         numbers = [n for n in contents or () if isinstance(n, int)]
         return numbers if contents is not None and len(numbers) == len(contents) else None
 
-    def common(self, values: Sequence[Value]) -> Facts:
-        """What holds of a value that is any one of `values`."""
-        known = [self.facts(value) for value in values]
-        return Facts(_agreed([f.dims for f in known]), _agreed([f.contents for f in known]))
+    def identity(self, value: Value) -> Vector | Value:
+        """Equal for two values that are known to hold the same."""
+        contents = self.contents(value)
+        return value if contents is None else contents
+
+    def joined(self, values: Sequence[Value]) -> list[Extent] | None:
+        """The contents of some values, one after another."""
+        parts = [part for value in values if (part := self.contents(value)) is not None]
+        return [n for part in parts for n in part] if len(parts) == len(values) else None
+
+    def of_branches(self, op: Op) -> list[Facts]:
+        """For each result of an op that runs one of its regions, what all of them agree on."""
+        returned = [map(self.facts, region.returned) for region in op.regions if region.blocks]
+        return [
+            Facts(_agreed([f.dims for f in facts]), _agreed([f.contents for f in facts]))
+            for facts in zip(*returned, strict=False)
+        ]
+
+    def elementwise(self, op: Op, operator: str) -> list[Extent] | None:
+        """The contents of an op that applies one of `OPERATORS` to integers that may wrap.
+
+        "/" is division that rounds toward zero.
+        """
+        left, right = map(self.contents, op.operands)
+        if left is None or right is None or not op.type.is_integer:
+            return None
+        algebra, results = self.algebra, list[Extent]()
+        for a, b in zip(left, right, strict=False):
+            found = algebra.apply("//" if operator == "/" else operator, a, b)
+            rounds_down = operator != "/" or all(map(algebra.is_nonnegative, (a, b)))
+            results.append(found if rounds_down and algebra.fits(found, op.type) else Unknown())
+        return results
+
+    def converted(self, value: Value, type: Type) -> list[Extent] | None:
+        """The contents of integers that are converted to another type by their value."""
+        source, contents = value.type, self.contents(value)
+        if contents is None or not (source.is_integer and type.is_integer):
+            return None
+        widens = type.width >= source.width and type.is_unsigned == source.is_unsigned
+        return [n if widens or self.algebra.fits(n, type) else Unknown() for n in contents]
 
     def earlier_equal(self, op: Op) -> Value | None:
         """A value of the same type and contents that can stand for the result of `op`."""
@@ -212,6 +248,13 @@ class _SymbolicShapes(Shapes):
     def values(self, value: Value) -> list[Extent]:
         contents = self._known.contents(value)
         return super().values(value) if contents is None else list(contents)
+
+
+def item_at(vector: Vector | None, position: Extent | None) -> Vector | None:
+    """The contents of a scalar that is picked from `vector`."""
+    if vector and isinstance(position, int) and 0 <= position < len(vector):
+        return (vector[position],)
+    return None
 
 
 def is_available(value: Value, user: Op) -> bool:

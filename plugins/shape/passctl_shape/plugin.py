@@ -9,5 +9,23 @@ def passctl_dialects() -> dict[str, str]:
 
 
 @hookimpl
+def passctl_passes() -> dict[str, str]:
+    passes = {
+        "convert-shape-constraints": "constraints:ConvertConstraints",
+        "convert-shape-to-std": "to_std:ShapeToStd",
+        "remove-shape-constraints": "constraints:RemoveConstraints",
+        "shape-to-shape-lowering": "to_shape:ShapeToShape",
+    }
+    return {name: f"passctl_shape.passes.{target}" for name, target in passes.items()}
+
+
+@hookimpl
 def passctl_rules() -> dict[str, dict[str, str]]:
-    return {"reference": {"shape": "passctl_shape.evaluate"}}
+    return {
+        "canonical": {name: f"passctl_shape.canonicalize.{name}" for name in ("shape", "tensor")},
+        "extents": {
+            "shape": "passctl_shape.contents.shape",
+            **dict.fromkeys(("arith", "scf", "tensor"), "passctl_shape.contents.std"),
+        },
+        "reference": {"shape": "passctl_shape.evaluate"},
+    }

@@ -1,5 +1,6 @@
 """The `shape` dialect: extents and shapes as values, and constraints on them."""
 
+from passctl_shape.ops import casts
 from passctl_shape.ops.constraints import (
     Assuming,
     AssumingAll,
@@ -115,6 +116,7 @@ __all__ = [
     "WithShape",
     "WitnessOp",
     "Yield",
+    "casts",
     "const_shape",
     "const_witness",
     "dialect",

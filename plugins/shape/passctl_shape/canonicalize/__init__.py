@@ -1,0 +1,1 @@
+"""Canonical rules. Those for ops of `tensor` are apart, so that they load only with that dialect."""

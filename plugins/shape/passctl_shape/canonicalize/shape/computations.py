@@ -1,0 +1,106 @@
+"""Rules for the ops that compute shapes and sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import Builder, Op, Value, canonical, is_tensor
+from passctl_shape import ops
+from passctl_shape.canonicalize.shape.operands import distinct, uncast, widest, with_operands
+from passctl_shape.contents.shape import are_broadcastable
+from passctl_shape.extents import Extents
+from passctl_shape.ops.casts import constant_of
+from passctl_std.ops import tensor
+
+
+@canonical
+def fold_known_extents(op: ops.Computation, b: Builder) -> Sequence[Value] | None:
+    known, constants = b.analysis(Extents), []
+    for result in op.results:
+        numbers = known.numbers(result)
+        constant = None if numbers is None else constant_of(numbers, result.type)
+        if constant is None:
+            return None
+        constants.append(constant)
+    return constants
+
+
+@canonical
+def reuse_equal_extents(op: ops.Computation, b: Builder) -> Value | None:
+    return None if isinstance(op, ops.SplitAt) else b.analysis(Extents).earlier_equal(op)
+
+
+@canonical
+def absorb_casts(op: ops.Computation | ops.ShapeCstr | ops.Meet, b: Builder) -> Op | None:
+    if isinstance(op, (ops.ShapeOf, ops.DimOf, ops.WithShape, ops.Extremum, ops.FromExtentTensor)):
+        return None  # An operand of these is not a shape, or must keep its type.
+    operands = [uncast(value) for value in op.operands]
+    if isinstance(op, ops.Meet) and len({ops.length_of(x.type) for x in operands}) > 1:
+        return None
+    return with_operands(op, operands)
+
+
+@canonical
+def cancel_conversions(
+    op: ops.FromExtentTensor | ops.ToExtentTensor | ops.ValueOf, b: Builder
+) -> Value | None:
+    match op:
+        case ops.FromExtentTensor(ops.ToExtentTensor(x)) if x.type is op.type:
+            return x
+        case ops.ToExtentTensor(x) | ops.ValueOf(ops.WithShape(x)) if is_tensor(x.type):
+            return x
+    return None
+
+
+@canonical
+def shape_of_source(op: ops.ShapeOf, b: Builder) -> Value | None:
+    match op.x:
+        case ops.WithShape(_, shape) | tensor.Reshape(_, shape):
+            return shape
+        case tensor.Cast(source) if not op.x.type.ranked and not op.type.static:
+            return with_operands(op, [source])
+    return None
+
+
+@canonical
+def extent_of_tensor(op: ops.GetExtent, b: Builder) -> Value | None:
+    if isinstance(op.of, ops.ShapeOf) and is_tensor(op.of.x.type):
+        return ops.DimOf(op.of.x, op.axis, type=op.type)
+    return None
+
+
+@canonical
+def drop_narrower_shapes(op: ops.Broadcast | ops.IsBroadcastable, b: Builder) -> Value | None:
+    shapes = widest(op.shapes, b.analysis(Extents))
+    if len(shapes) == 1 and isinstance(op, ops.Broadcast):
+        return shapes[0]
+    return with_operands(op, shapes)
+
+
+@canonical
+def drop_repeated_shapes(op: ops.ShapeEq | ops.AnyShape, b: Builder) -> Value | None:
+    shapes = distinct(op.shapes, b.analysis(Extents))
+    if len(shapes) == 1 and isinstance(op, ops.AnyShape):
+        return shapes[0]
+    return with_operands(op, shapes)
+
+
+@canonical
+def merge_constant_shapes(op: ops.Broadcast, b: Builder) -> Value | None:
+    constants = [shape for shape in op.shapes if shape.literal is not None]
+    if not 1 < len(constants) < len(op.shapes):
+        return None
+    if not are_broadcastable(constants, b.analysis(Extents)):
+        return None
+    others = [shape for shape in op.shapes if shape.literal is None]
+    return with_operands(op, [*others, b.emit(ops.Broadcast(constants))])
+
+
+@canonical
+def meet_of_equals(op: ops.Meet, b: Builder) -> Value | None:
+    return op.lhs if len(distinct(op.operands, b.analysis(Extents))) == 1 else None
+
+
+@canonical
+def extremum_of_one(op: ops.Extremum, b: Builder) -> Value | None:
+    return op.lhs if op.lhs is op.rhs else None

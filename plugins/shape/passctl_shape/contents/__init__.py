@@ -1,0 +1,1 @@
+"""What the results of ops hold, as symbolic extents: the rules of the `extents` table."""

@@ -1,0 +1,47 @@
+"""Passes that leave no constraint ops."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from passctl import Builder, Op, Pass, Value
+from passctl_shape import ops
+from passctl_std.ops import cf
+
+
+class RemoveConstraints(Pass, name="remove-shape-constraints"):
+    """Takes every `shape.cstr_*` to hold. A run that would have failed one is then undefined."""
+
+    nestable: ClassVar[bool] = True
+
+    def run(self, module: Op) -> None:
+        for op in module.walk(ops.Cstr):
+            op.replace_with(Builder.before(op).emit(ops.const_witness()))
+
+
+class ConvertConstraints(Pass, name="convert-shape-constraints"):
+    """Turns every `shape.cstr_*` into a `cf.assert` and a true witness."""
+
+    nestable: ClassVar[bool] = True
+
+    def run(self, module: Op) -> None:
+        for op in module.walk(ops.Cstr):
+            b = Builder.before(op)
+            b.emit(cf.Assert(condition_of(op), failure_message(op)))
+            op.replace_with(b.emit(ops.const_witness()))
+
+
+def condition_of(op: ops.Cstr) -> Value:
+    """The `i1` that tells whether a constraint holds. It may be an op that is not yet emitted."""
+    if isinstance(op, ops.CstrRequire):
+        return op.condition
+    return (ops.ShapeEq if isinstance(op, ops.CstrEq) else ops.IsBroadcastable)(op.operands)
+
+
+def failure_message(op: Op) -> str:
+    if isinstance(op, ops.CstrRequire):
+        return op.msg
+    if isinstance(op, ops.Meet) and op.message:
+        return op.message
+    wanted = "broadcastable" if isinstance(op, ops.CstrBroadcastable) else "equal"
+    return f"{op.name}: the operands must be {wanted}"
