@@ -1,0 +1,204 @@
+"""The integer arithmetic that shape ops are lowered to."""
+
+from __future__ import annotations
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from passctl import OPERATORS, Builder, Error, Type, Value, index
+from passctl_shape import ops
+from passctl_shape.ops.types import SHAPE
+from passctl_std.ops import tensor
+
+Scalar = int | Value
+"""An extent, or a truth value: a Python number, or a scalar as the target dialect has them."""
+
+Vector = list[Scalar] | Value
+"""A shape: its extents, or a `tensor<?xindex>` if their number is not known."""
+
+Form = Scalar | Vector
+Step = Callable[[Scalar, Sequence[Value]], Sequence[Value]]
+
+_FOLDS: dict[str, Callable[[int, int], int]] = {
+    **OPERATORS,
+    "==": operator.eq,
+    "<": operator.lt,
+    "and": operator.and_,
+    "or": operator.or_,
+}
+_ANY_LENGTH = ops.extent_tensor()
+_NEUTRAL = {"+": 0, "*": 1, "and": True, "or": False}
+_ABSORBING = {"*": 0, "and": False, "or": True}
+
+
+class Target(ABC):
+    """Emits arithmetic, but for what is known at compile time. Loops of known length unroll."""
+
+    b: Builder
+
+    def __init__(self) -> None:
+        self._exported: dict[Value, Form] = {}
+
+    # What a dialect supplies.
+
+    @abstractmethod
+    def emit_constant(self, number: int) -> Value:
+        """An extent, or a truth value for a `bool`."""
+
+    @abstractmethod
+    def emit_operator(self, operator: str, a: Value, b: Value) -> Value: ...
+
+    @abstractmethod
+    def emit_select(self, condition: Value, a: Value, b: Value) -> Value: ...
+
+    @abstractmethod
+    def emit_import(self, value: Value) -> Form:
+        """The form of a value that no lowered op computed."""
+
+    @abstractmethod
+    def emit_export(self, form: Form, type: Type) -> Value:
+        """A form as a value of a builtin type, or as a vector of any length if `type` is one."""
+
+    @abstractmethod
+    def dim(self, x: Value, axis: Scalar) -> Scalar: ...
+
+    @abstractmethod
+    def require(self, condition: Scalar, message: str) -> None: ...
+
+    # Between values and forms.
+
+    @contextmanager
+    def emitting(self, b: Builder) -> Iterator[None]:
+        outer, self.b = getattr(self, "b", b), b
+        yield
+        self.b = outer
+
+    def known_form(self, value: Value) -> Form | None:
+        """The form of a constant, or of what a lowered op computed."""
+        while value not in self._exported and isinstance(value, tensor.Cast):
+            value = value.source
+        if (literal := value.literal) is not None:
+            return list(literal.values) if literal.type.rank else literal.splat
+        return self._exported.get(value)
+
+    def form(self, value: Value) -> Form:
+        if (known := self.known_form(value)) is not None:
+            return known
+        while isinstance(value, tensor.Cast) and value.source.type.static:
+            value = value.source
+        if value.type in (ops.shape_type, ops.size_type):
+            value = self.cast(value, index if value.type is ops.size_type else _ANY_LENGTH)
+        return self.emit_import(value)
+
+    def scalar(self, value: Value) -> Scalar:
+        form = self.form(value)
+        assert not isinstance(form, list)
+        return form
+
+    def vector(self, value: Value) -> Vector:
+        form = self.form(value)
+        assert not isinstance(form, int)
+        return form
+
+    def export(self, form: Form, type: Type) -> Value:
+        """A form as a value of `type`, for the ops that are not lowered."""
+        if isinstance(form, list) and SHAPE.accepts(type) and ops.length_of(type) != len(form):
+            plain = self.cast(self.emit_export(form, ops.extent_tensor(len(form))), _ANY_LENGTH)
+        elif SHAPE.accepts(type):
+            plain = self.emit_export(form, _ANY_LENGTH if type is ops.shape_type else type)
+        else:
+            plain = self.emit_export(form, index if type is ops.size_type else type)
+        value = self.cast(plain, type)
+        if value is not form and value.literal is None:
+            self._exported[value] = form
+        return value
+
+    def cast(self, value: Value, type: Type) -> Value:
+        cast = None if value.type is type else ops.dialect.make_cast(value, type)
+        return value if cast is None else self.b.emit(cast)
+
+    # Scalars.
+
+    def value(self, scalar: Scalar) -> Value:
+        return self.emit_constant(scalar) if isinstance(scalar, int) else scalar
+
+    def apply(self, operator: str, a: Scalar, b: Scalar) -> Scalar:
+        """One of `OPERATORS`, "==", "<", "and" or "or"."""
+        if isinstance(a, int) and isinstance(b, int) and (b or operator != "//"):
+            return _FOLDS[operator](a, b)
+        if (operator, b) in (("-", 0), ("//", 1)):
+            return a
+        if a is b and operator in ("==", "-", "max", "min"):
+            return {"==": True, "-": 0}.get(operator, a)
+        for one, other in ((a, b), (b, a)):
+            if one == _NEUTRAL.get(operator):
+                return other
+            if one == _ABSORBING.get(operator):
+                return one
+        return self.emit_operator(operator, self.value(a), self.value(b))
+
+    def all(self, conditions: Sequence[Scalar]) -> Scalar:
+        result: Scalar = True
+        for condition in conditions:
+            result = self.apply("and", result, condition)
+        return result
+
+    def select(self, condition: Scalar, a: Scalar, b: Scalar) -> Scalar:
+        if isinstance(condition, int) or a == b:
+            return a if condition else b
+        return self.emit_select(condition, self.value(a), self.value(b))
+
+    def choose(self, condition: Scalar, a: Callable[[], Scalar], b: Callable[[], Scalar]) -> Scalar:
+        """As `select`, where computing the other side might read out of range."""
+        if isinstance(condition, int):
+            return a() if condition else b()
+        return self.select(condition, a(), b())
+
+    # Vectors. A target that has loops overrides these for lengths that only run time knows.
+
+    def rank(self, x: Value) -> Scalar:
+        if not x.type.ranked:
+            raise self.unknown_length()
+        return x.type.rank
+
+    def length(self, vector: Vector) -> Scalar:
+        return len(vector) if isinstance(vector, list) else self.dim(vector, 0)
+
+    def at(self, vector: Vector, position: Scalar) -> Scalar:
+        """An extent of a shape. Outside of it, the result is undefined."""
+        if not isinstance(vector, list):
+            raise self.unknown_length()
+        if isinstance(position, int):
+            return vector[position] if 0 <= position < len(vector) else 0
+        found: Scalar = 0
+        for i, extent in enumerate(vector):
+            found = self.select(self.apply("==", position, i), extent, found) if i else extent
+        return found
+
+    def tabulate(self, length: Scalar, item: Callable[[Scalar], Scalar]) -> Vector:
+        return [item(i) for i in self._range(length)]
+
+    def fold(self, length: Scalar, start: int, step: Callable[[Scalar, Scalar], Scalar]) -> Scalar:
+        total: Scalar = start
+        for i in self._range(length):
+            total = step(i, total)
+        return total
+
+    def for_all(self, length: Scalar, holds: Callable[[Scalar], Scalar]) -> Scalar:
+        return self.fold(length, True, lambda i, so_far: self.apply("and", so_far, holds(i)))
+
+    def loop(self, length: Scalar, carried: Sequence[Value], step: Step) -> Sequence[Value]:
+        for i in self._range(length):
+            carried = step(i, carried)
+        return carried
+
+    def unknown_length(self) -> Error:
+        assert self.b.like is not None
+        return self.b.like.error("cannot be lowered, since the rank of a shape is not known")
+
+    def _range(self, length: Scalar) -> range:
+        if not isinstance(length, int):
+            raise self.unknown_length()
+        return range(length)
