@@ -1,0 +1,78 @@
+"""Recognizes reductions and contractions in a `linalg.generic`, from its maps and its body."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from passctl import Affine, AffineDim, AffineExpr, Argument, Op, Value
+from passctl_linalg.ops import Generic
+
+_PRODUCT_OF_SUM = {
+    "arith.addf": "arith.mulf",
+    "arith.addi": "arith.muli",
+    "arith.ori": "arith.andi",
+    "complex.add": "complex.mul",
+}
+_ASSOCIATIVE = {
+    *_PRODUCT_OF_SUM,
+    *_PRODUCT_OF_SUM.values(),
+    *[f"arith.{side}{kind}" for side in ("max", "min") for kind in ("imumf", "numf", "si", "ui")],
+    "arith.xori",
+}
+
+
+class Combiner(NamedTuple):
+    """An output's new element is `op` of its old one and `term`, in any order."""
+
+    op: Op
+    term: Value
+
+
+class Factor(NamedTuple):
+    """One side of a product: `value`, which depends only on the element of input number `input`."""
+
+    value: Value
+    input: int
+
+
+def loops_of(expressions: Iterable[Affine]) -> set[int]:
+    """The loops whose indices some expressions use."""
+    parts = [part for each in expressions if isinstance(each, AffineExpr) for part in each.walk()]
+    return {part.position for part in parts if isinstance(part, AffineDim)}
+
+
+def combiners(op: Generic) -> list[Combiner] | None:
+    """How each output is updated, if all are by associative ops and nothing else reads them."""
+    found, end = [], op.body.block.terminator
+    for old, new in zip(op.body.arguments[len(op.inputs) :], end.operands, strict=True):
+        if not isinstance(new, Op) or new.name not in _ASSOCIATIVE or new.only_user is not end:
+            return None
+        if old.only_user is not new or new.operands.count(old) != 1:
+            return None
+        found.append(Combiner(new, new.operands[1 - new.operands.index(old)]))
+    return found if len({each.op for each in found}) == len(found) else None
+
+
+def factors(op: Generic) -> tuple[Factor, Factor] | None:
+    """The two sides, if the op only sums the products of two inputs' elements, perhaps cast."""
+    found = combiners(op)
+    if not found or len(found) != 1:
+        return None
+    add, product = found[0]
+    if not isinstance(product, Op) or product.name != _PRODUCT_OF_SUM.get(add.name):
+        return None
+    if product.block is not op.body.block or product.only_user is not add:
+        return None
+    if add.name == "arith.ori" and not add.type.is_bool:
+        return None
+    left, right = [_factor(op, value) for value in product.operands]
+    return (left, right) if left and right else None
+
+
+def _factor(op: Generic, value: Value) -> Factor | None:
+    source = value
+    while isinstance(source, Op) and len(source.operands) == 1:
+        source = source.operands[0]
+    is_input = isinstance(source, Argument) and source.block is op.body.block
+    return Factor(value, source.index) if isinstance(source, Argument) and is_input else None
