@@ -6,3 +6,8 @@ from passctl import hookimpl
 @hookimpl
 def passctl_dialects() -> dict[str, str]:
     return {"linalg": "passctl_linalg.ops:dialect"}
+
+
+@hookimpl
+def passctl_rules() -> dict[str, dict[str, str]]:
+    return {"reference": {"linalg": "passctl_linalg.evaluate"}}

@@ -145,7 +145,9 @@ class LoopNest:
             cut = dict(zip(rows, part, strict=True))
             tile = [cut.get(i, range(extents[i])) for i in loops]
             arguments = self._arguments(arrays, tile)
-            left, right = self._compute(run, arguments, tile, casts, [f.value for f in self.factors])
+            left, right = self._compute(
+                run, arguments, tile, casts, [f.value for f in self.factors]
+            )
             result = _matmul(
                 _matrices(left, tile, batch, rows, summed),
                 _matrices(right, tile, batch, summed, columns),

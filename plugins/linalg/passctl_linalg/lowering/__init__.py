@@ -1,0 +1,62 @@
+"""The conversion to linalg, and what its rules are written with."""
+
+from passctl_linalg.lowering.conversion import LinalgConversion, signless, to_linalg
+from passctl_linalg.lowering.loops import Read, elementwise, generic, inside, loop_indices, repeat
+from passctl_linalg.lowering.numbers import (
+    ByKind,
+    Number,
+    Size,
+    as_number,
+    constant,
+    maximum,
+    minimum,
+    quotient,
+    wide,
+)
+from passctl_linalg.lowering.tensors import (
+    as_index,
+    boxed,
+    converted_as,
+    empty,
+    extract,
+    extract_slice,
+    filled,
+    insert_slice,
+    mixed,
+    restored,
+    result_sizes,
+    sizes_of,
+)
+
+__all__ = [
+    "ByKind",
+    "LinalgConversion",
+    "Number",
+    "Read",
+    "Size",
+    "as_index",
+    "as_number",
+    "boxed",
+    "constant",
+    "converted_as",
+    "elementwise",
+    "empty",
+    "extract",
+    "extract_slice",
+    "filled",
+    "generic",
+    "insert_slice",
+    "inside",
+    "loop_indices",
+    "maximum",
+    "minimum",
+    "mixed",
+    "quotient",
+    "repeat",
+    "restored",
+    "result_sizes",
+    "signless",
+    "sizes_of",
+    "to_linalg",
+    "wide",
+]

@@ -1,0 +1,90 @@
+"""The table of lowerings, and the conversion that applies it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from passctl import (
+    CALL,
+    FUNCTION,
+    TERMINATOR,
+    Builder,
+    Conversion,
+    IntType,
+    Op,
+    RuleTable,
+    Signature,
+    Type,
+    Value,
+    compatible,
+    is_private,
+    is_tensor,
+)
+from passctl_std.ops import func, tensor
+
+to_linalg = RuleTable("to-linalg")
+"""`(op, b: Converter)`: returns the op's results in linalg, or in ops that have a rule in turn.
+
+A rule runs once for all the ops of a signature, so of an operand it sees only type and `literal`.
+"""
+
+_CARRIERS = ("scf", "cf", "flow", "util")
+"""Dialects whose ops pass values on and give their sign no meaning."""
+
+
+@lru_cache(maxsize=4096)
+def signless(type: Type) -> Type:
+    """`type` with `i32` for `ui32` or `si32`, and so on."""
+    element = type.element
+    if isinstance(element, IntType) and element.prefix != "i":
+        return type.with_element(IntType(element.width))
+    return type
+
+
+def _signless_tensor(type: Type) -> Type:
+    return signless(type) if is_tensor(type) else type
+
+
+class LinalgConversion(Conversion):
+    """Lowers every op that has a rule in `to_linalg`. Tensors of integers lose their sign.
+
+    A public function keeps its type, behind `tensor.bitcast`, as does any op that stays.
+    """
+
+    def __init__(self, convert_type: Callable[[Type], Type] = _signless_tensor) -> None:
+        super().__init__(to_linalg, self._is_illegal, convert_type, reuse=True)
+        self._illegal: dict[Signature, bool] = {}
+
+    def must_go(self, op: Op) -> bool:
+        """Whether it is an error for the ops of this signature to stay."""
+        return bool(to_linalg.rules(type(op)))
+
+    def _is_illegal(self, op: Op) -> bool:
+        found = self._illegal.get(op.sig)
+        return self._illegal.setdefault(op.sig, self.must_go(op)) if found is None else found
+
+    def follows_types(self, op: Op) -> bool:
+        if op.has_trait(FUNCTION):
+            return is_private(op) and bool(op.regions[0].blocks)
+        if op.has_trait(CALL):
+            return isinstance(op, func.Call) and self.follows_types(op.function)
+        return op.has_trait(TERMINATOR) or (op.spelling in _CARRIERS and not op.sig.symbols)
+
+    def enters(self, op: Op) -> bool:
+        return not self.is_illegal(op)
+
+    def make_cast(self, value: Value, type: Type) -> Op:
+        if is_tensor(type) and signless(type) is signless(value.type):
+            return tensor.Bitcast(value, type=type)
+        return super().make_cast(value, type)
+
+    def fit(self, value: Value, op: Op, type: Type, b: Builder) -> Value:
+        return self.with_shape_of(value, type, b)
+
+    def with_shape_of(self, value: Value, type: Type, b: Builder) -> Value:
+        """`value` in the converted form of `type`, which may know more or less of its extents."""
+        value, type = self.cast(value, self.convert_type(value.type), b), self.convert_type(type)
+        if value.type is type or not compatible(value.type, type):
+            return value
+        return b.emit(tensor.Cast(value, type=type))

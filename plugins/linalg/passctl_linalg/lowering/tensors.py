@@ -1,0 +1,95 @@
+"""Makes, reads and cuts tensors. They go in and come out in their types before the conversion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import Converter, Op, Type, Value, dense_from_bytes, index
+from passctl_linalg.lowering.conversion import LinalgConversion, signless
+from passctl_linalg.lowering.numbers import Number, Size, as_number
+from passctl_linalg.ops import Fill
+from passctl_std.ops import tensor
+from passctl_std.ops.common import make_constant
+from passctl_std.reify import Reifier
+
+
+def restored(b: Converter, value: Value, element: Type) -> Value:
+    """A converted tensor, with the sign of its elements back. The cast goes if nothing needs it."""
+    if value.block is None and value.owner:
+        b.emit(value.owner)
+    return b.conversion.cast(value, value.type.with_element(element), b)
+
+
+def converted_as(b: Converter, value: Value, type: Type) -> Value:
+    """`value` in exactly the type that `type` becomes, where their extents are not equally known."""
+    assert isinstance(b.conversion, LinalgConversion)
+    return b.conversion.with_shape_of(value, type, b)
+
+
+def sizes_of(b: Converter, value: Value) -> list[Size]:
+    return _sizes(b, Reifier(b, b.converted).sizes(value))
+
+
+def result_sizes(b: Converter, op: Op, position: int = 0) -> list[Size]:
+    """The extents of a result, as the op's shape rule computes them from the operands."""
+    return _sizes(b, Reifier(b, b.converted).result_sizes(op, position))
+
+
+def _sizes(b: Converter, items: Sequence[int | Value]) -> list[Size]:
+    return [item if isinstance(item, int) else Number(b, item) for item in items]
+
+
+def mixed(sizes: Sequence[Size]) -> list[int | Value]:
+    """Sizes as the ops of `tensor` take them."""
+    return [size.value if isinstance(size, Number) else size for size in sizes]
+
+
+def empty(b: Converter, sizes: Sequence[Size], element: Type) -> Value:
+    return restored(b, tensor.Empty.of(mixed(sizes), signless(element)), element)
+
+
+def filled(b: Converter, sizes: Sequence[Size], number: Number) -> Value:
+    output = b.converted(empty(b, sizes, number.type))
+    return restored(b, Fill.of(number.value, output), number.type)
+
+
+def boxed(number: Number) -> Value:
+    """The tensor without axes that holds `number`."""
+    op = tensor.FromElements([number.value], type=number.value.type.with_shape(()))
+    return restored(number.b, op, number.type)
+
+
+def extract(b: Converter, source: Value, indices: Sequence[Size] = ()) -> Number:
+    """One element. The indices must lie inside the tensor."""
+    element, literal = source.type.element, source.literal
+    if literal is not None and literal.splat is not None:
+        plain = signless(element)
+        if op := make_constant(dense_from_bytes(literal.data, plain), plain):
+            return Number(b, b.emit(op), element)
+    positions = [as_number(b, position).value for position in indices]
+    return Number(b, b.emit(tensor.Extract(b.converted(source), positions)), element)
+
+
+def as_index(number: Number) -> Number:
+    """An integer as a position, which no unsigned one is so large as to turn negative."""
+    is_too_wide = number.type.is_unsigned and number.type.width >= index.width
+    return (number.min(1 << 62) if is_too_wide else number).to(index)
+
+
+def extract_slice(
+    b: Converter,
+    source: Value,
+    offsets: Sequence[Size],
+    sizes: Sequence[Size],
+    strides: Sequence[Size] = (),
+) -> Value:
+    window = map(mixed, (offsets, sizes, strides))
+    return restored(b, tensor.ExtractSlice.of(b.converted(source), *window), source.type.element)
+
+
+def insert_slice(
+    b: Converter, part: Value, whole: Value, offsets: Sequence[Size], strides: Sequence[Size] = ()
+) -> Value:
+    window = map(mixed, (offsets, sizes_of(b, part), strides))
+    op = tensor.InsertSlice.of(b.converted(part), b.converted(whole), *window)
+    return restored(b, op, whole.type.element)

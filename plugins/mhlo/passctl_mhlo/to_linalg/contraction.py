@@ -1,0 +1,140 @@
+"""Matrix products and convolutions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import Affine, AffineDim, Converter, Type, Value
+from passctl_linalg import (
+    Number,
+    Read,
+    Size,
+    as_index,
+    constant,
+    extract,
+    generic,
+    loop_indices,
+    mixed,
+    quotient,
+    restored,
+    result_sizes,
+    sizes_of,
+    to_linalg,
+    wide,
+)
+from passctl_mhlo.ops.contraction import Dot, DotGeneral, free_axes
+from passctl_mhlo.ops.convolution import Convolution, DynamicConv
+from passctl_mhlo.to_linalg.movement import margins, pad, reverse
+from passctl_std.ops import tensor
+
+
+def _contract(
+    b: Converter, sizes: Sequence[Size], over: Sequence[Size], inputs: Sequence[Read], element: Type
+) -> Value:
+    """Sums products. Narrow floats are summed in `f32`, and rounded once."""
+    type = wide(element)
+
+    def add_product(at: list[Number], x: Number, y: Number, total: Number) -> Number:
+        return total + x.to(type) * y.to(type)
+
+    (sums,) = generic(b, sizes, add_product, inputs, over=over, inits=[constant(b, 0, type)])
+    if type is element:
+        return sums
+    return generic(b, sizes, lambda at, x: x.to(element), [(sums, loop_indices(len(sizes)))])[0]
+
+
+def _read(x: Value, axes: Sequence[int], indices: Sequence[Affine]) -> Read:
+    found = dict(zip(axes, indices, strict=True))
+    return x, [found[axis] for axis in range(len(axes))]
+
+
+@to_linalg
+def lower_dot(op: Dot | DotGeneral, b: Converter) -> Value:
+    left_batch, right_batch, left_sum, right_sum = op.dimension_numbers
+    left_free = free_axes(op.lhs.type.rank, left_batch, left_sum)
+    right_free = free_axes(op.rhs.type.rank, right_batch, right_sum)
+    batch = loop_indices(len(left_batch))
+    rows = loop_indices(len(left_free), len(batch))
+    columns = loop_indices(len(right_free), len(batch + rows))
+    summed = loop_indices(len(left_sum), len(batch + rows + columns))
+    inputs = [
+        _read(op.lhs, [*left_batch, *left_free, *left_sum], batch + rows + summed),
+        _read(op.rhs, [*right_batch, *right_free, *right_sum], batch + columns + summed),
+    ]
+    extents = sizes_of(b, op.lhs)
+    over = [extents[axis] for axis in left_sum]
+    return _contract(b, result_sizes(b, op), over, inputs, op.type.element)
+
+
+@to_linalg
+def lower_convolution(op: Convolution | DynamicConv, b: Converter) -> Value:
+    n, ones = op.dimension_numbers, [1] * len(op.dimension_numbers.input_spatial)
+    reversals = zip(n.kernel_spatial, op.window_reversal, strict=False)
+    image, kernel = _padded(op, b), reverse(b, op.rhs, [axis for axis, flag in reversals if flag])
+    sizes, kernel_sizes = result_sizes(b, op), sizes_of(b, kernel)
+    groups = op.feature_group_count * op.batch_group_count
+
+    # With groups, the loop over output features is two: the group, and the feature in it.
+    outer = [AffineDim(a + (groups > 1 and a >= n.output_feature)) for a in range(len(sizes))]
+    *offsets, channel = loop_indices(len(ones) + 1, len(sizes) + (groups > 1))
+    steps = zip(
+        n.output_spatial, op.window_strides or ones, offsets, op.rhs_dilation or ones, strict=True
+    )
+    positions = [outer[axis] * stride + offset * gap for axis, stride, offset, gap in steps]
+    inputs = [
+        _read(
+            image,
+            [n.input_batch, n.input_feature, *n.input_spatial],
+            [outer[n.output_batch], channel, *positions],
+        ),
+        _read(
+            kernel,
+            [n.kernel_output_feature, n.kernel_input_feature, *n.kernel_spatial],
+            [outer[n.output_feature], channel, *offsets],
+        ),
+    ]
+    over = [kernel_sizes[axis] for axis in (*n.kernel_spatial, n.kernel_input_feature)]
+    if groups == 1:
+        return _contract(b, sizes, over, inputs, op.type.element)
+
+    shared = n.input_feature if op.feature_group_count > 1 else n.input_batch
+    inputs = [
+        _grouped(b, read, axis, groups, AffineDim(n.output_feature))
+        for read, axis in zip(inputs, (shared, n.kernel_output_feature), strict=True)
+    ]
+    result = _contract(b, _split(sizes, n.output_feature, groups), over, inputs, op.type.element)
+    return tensor.CollapseShape.of(b.converted(result), _pairing(len(sizes), n.output_feature))
+
+
+def _padded(op: Convolution | DynamicConv, b: Converter) -> Value:
+    axes, rank = op.dimension_numbers.input_spatial, op.lhs.type.rank
+    sides: Sequence[Sequence[Size]]
+    if isinstance(op, Convolution):
+        sides = margins(op.padding, len(axes))
+    else:
+        rows = range(len(axes))
+        sides = [[as_index(extract(b, op.padding, [row, side])) for row in rows] for side in (0, 1)]
+
+    def on_all_axes(amounts: Sequence[Size], default: int) -> list[Size]:
+        given = dict(zip(axes, amounts, strict=False))
+        return [given.get(axis, default) for axis in range(rank)]
+
+    low, high = [on_all_axes(side, 0) for side in sides]
+    zero = constant(b, 0, op.lhs.type.element)
+    return pad(b, op.lhs, zero, low, high, on_all_axes(op.lhs_dilation, 1))
+
+
+def _grouped(b: Converter, read: Read, axis: int, groups: int, group: Affine) -> Read:
+    """An input whose `axis` is cut into groups."""
+    x, indices = read
+    sizes = _split(sizes_of(b, x), axis, groups)
+    cut = tensor.ExpandShape.of(b.converted(x), _pairing(x.type.rank, axis), mixed(sizes))
+    return restored(b, cut, x.type.element), [*indices[:axis], group, *indices[axis:]]
+
+
+def _split(sizes: Sequence[Size], axis: int, groups: int) -> list[Size]:
+    return [*sizes[:axis], groups, quotient(sizes[axis], groups), *sizes[axis + 1 :]]
+
+
+def _pairing(rank: int, axis: int) -> list[list[int]]:
+    return [[a, a + 1] if a == axis else [a + (a > axis)] for a in range(rank)]

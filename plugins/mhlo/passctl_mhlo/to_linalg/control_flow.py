@@ -1,0 +1,116 @@
+"""Loops, branches, barriers, assertions, and the ops that only pass a value on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from passctl import Block, Converter, Op, Region, StringAttr, Type, Value, dense, i1, tensor
+from passctl_flow.ops import util
+from passctl_linalg import Number, converted_as, extract, inside, to_linalg
+from passctl_mhlo.ops import control_flow as hlo
+from passctl_mhlo.ops import mhlo_only, sdy
+from passctl_mhlo.ops.tokens import AfterAll, CreateToken
+from passctl_mhlo.to_linalg.scalars import unsigned
+from passctl_std.ops import arith, cf, scf
+
+TOKEN_TYPE = tensor((), i1)
+"""What a token becomes. It orders nothing, since ops with effects keep their order anyway."""
+
+
+def _moved(b: Converter, region: Region, inputs: Sequence[Type], end: Callable[..., Op]) -> Region:
+    """A region that takes `inputs`, converted, with the ops of `region` and `end(*returned)`."""
+    block = Block(map(b.converted_type, inputs))
+    with inside(b, block):
+        arguments = [
+            b.conversion.cast(converted_as(b, new, old.type), old.type, b)
+            for new, old in zip(block.arguments, region.arguments, strict=True)
+        ]
+        b.emit(end(*b.splice(region, arguments)))
+    return Region(block)
+
+
+def _yielding(b: Converter, types: Sequence[Type]) -> Callable[..., Op]:
+    return lambda *values: scf.Yield(_all_as(b, values, types))
+
+
+def _all_as(b: Converter, values: Sequence[Value], types: Sequence[Type]) -> list[Value]:
+    return [converted_as(b, value, type) for value, type in zip(values, types, strict=True)]
+
+
+@to_linalg
+def lower_while(op: hlo.While, b: Converter) -> Op:
+    types = op.body.block.argument_types
+    before = _moved(
+        b, op.cond, types, lambda goes_on: scf.Condition(_only(b, goes_on).value, b.block.arguments)
+    )
+    after = _moved(b, op.body, types, _yielding(b, types))
+    return scf.While(_all_as(b, op.inits, types), before, after)
+
+
+def _only(b: Converter, x: Value) -> Number:
+    return extract(b, x, [0] * x.type.rank)
+
+
+@to_linalg
+def lower_if(op: hlo.If, b: Converter) -> Op:
+    condition = _only(b, op.pred).value
+    then, otherwise = [_moved(b, each, (), _yielding(b, op.types)) for each in op.regions]
+    return scf.If(condition, then, otherwise)
+
+
+@to_linalg
+def lower_case(op: hlo.Case, b: Converter) -> Sequence[Value]:
+    """A binary search, so that the nesting stays shallow. Unsigned, a negative index is large."""
+    selector = _only(b, op.index)
+    selector = selector.bitcast(unsigned(selector.type))
+
+    def choose(first: int, end: int) -> Sequence[Value]:
+        if end - first == 1:
+            return _all_as(b, b.splice(op.branches[first]), op.types)
+        middle = (first + end) // 2
+        return b.emit(
+            scf.If((selector < middle).value, arm(first, middle), arm(middle, end))
+        ).results
+
+    def arm(first: int, end: int) -> Region:
+        with inside(b, block := Block()):
+            b.emit(scf.Yield(choose(first, end)))
+        return Region(block)
+
+    return choose(0, len(op.branches))
+
+
+@to_linalg
+def lower_barrier(op: hlo.OptimizationBarrier, b: Converter) -> list[Value]:
+    """One for each operand, as `util.optimization_barrier` has one type for all of its own."""
+    return [util.OptimizationBarrier(b.converted(x)) for x in op.inputs]
+
+
+@to_linalg
+def lower_shape_assertion(op: hlo.CustomCall, b: Converter) -> list[Value] | None:
+    if (
+        op.target != "shape_assertion"
+        or op.results
+        or not op.inputs
+        or not op.inputs[0].type.is_bool
+    ):
+        return None
+    message = op.attributes.get("error_message")
+    text = message.value if isinstance(message, StringAttr) else "a shape assertion failed"
+    b.emit(cf.Assert(_only(b, op.inputs[0]).value, text))
+    return []
+
+
+@to_linalg
+def lower_token(op: CreateToken | AfterAll, b: Converter) -> Value:
+    return arith.Constant(dense(True, TOKEN_TYPE))
+
+
+@to_linalg
+def lower_identity(op: mhlo_only.Identity | sdy.Annotation, b: Converter) -> Value:
+    return op.x
+
+
+@to_linalg
+def lower_fusion(op: mhlo_only.Fusion, b: Converter) -> list[Value]:
+    return b.splice(op.body, op.inputs)

@@ -1,0 +1,16 @@
+"""Ops that stand for a formula are lowered as the simpler ops that it is written in."""
+
+from __future__ import annotations
+
+from passctl import Converter, Op, Replacement
+from passctl_linalg import to_linalg
+from passctl_mhlo.decompose.table import decomposition
+
+
+@to_linalg
+def lower_decomposed(op: Op, b: Converter) -> Replacement:
+    for rule in decomposition.rules(type(op)):
+        found: Replacement = rule.function(op, b)
+        if found is not None:
+            return found
+    return None
