@@ -72,7 +72,7 @@ class Kernel:
         self._rule, self._function = rule, function
         code = function.__code__
         self._takes_evaluator = code.co_varnames[: code.co_argcount][1:2] == ("run",)
-        self._overwrites = hasattr(function, "overwrites_first")
+        self._written: int | None = getattr(function, "overwrites", None)
         self._single = sig.cls.result_count == 1
         self._dtypes = [_result_dtype(op, type) for type in sig.result_types]
         types = (*sig.operand_types, *sig.result_types)
@@ -87,7 +87,7 @@ class Kernel:
         self._large = any([t.size == DYNAMIC or t.size > _SMALL for t in sig.result_types])
 
     def run(self, op: Op, evaluator: Evaluator, inputs: list[Any]) -> Any:
-        """The op's results, or the `Jump` of a branch. It may put a copy in `inputs`."""
+        """The op's results, or the `Jump` of a branch."""
         if self._constant is not None:
             return self._constant
         try:
@@ -97,9 +97,8 @@ class Kernel:
                 for array in inputs:
                     if array.size > _SMALL:
                         return self._run_compact(op, evaluator, inputs, array.shape)
-            elif self._overwrites and (evaluator.observe or not _is_private(inputs)):
-                reserve(inputs[0].shape, inputs[0].itemsize)
-                inputs = [np.array(inputs[0], order="C"), *inputs[1:]]
+            elif self._written is not None:
+                inputs = _writable(inputs, self._written, is_watched=bool(evaluator.observe))
             outputs = self._apply(op, evaluator, inputs)
         except Error as error:
             named = error.position or error.message.startswith("'")
@@ -179,13 +178,18 @@ def _count(outputs: Sequence[Any]) -> None:
             count(output)
 
 
-def _holders(items: list[Any]) -> int:
-    return sys.getrefcount(items[0])
+def _holders(items: list[Any], position: int) -> int:
+    return sys.getrefcount(items[position])
 
 
-_ONLY_THE_LIST = _holders([object()])
+_ONLY_THE_LIST = _holders([object()], 0)
 
 
-def _is_private(inputs: list[Any]) -> bool:
-    """Whether only this list can reach the memory of its first array. A view holds its base."""
-    return _holders(inputs) == _ONLY_THE_LIST and inputs[0].flags.owndata and inputs[0].flags.carray
+def _writable(inputs: list[Any], position: int, *, is_watched: bool) -> list[Any]:
+    """Copies one array, unless only this list can reach its memory. A view holds its base."""
+    is_shared = is_watched or _holders(inputs, position) != _ONLY_THE_LIST
+    array = inputs[position]
+    if not is_shared and array.flags.owndata and array.flags.carray:
+        return inputs
+    reserve(array.shape, array.itemsize)
+    return [*inputs[:position], np.array(array, order="C"), *inputs[position + 1 :]]

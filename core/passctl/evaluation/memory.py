@@ -80,7 +80,14 @@ def returns_views(rule: F) -> F:
     return rule
 
 
-def overwrites_first(rule: F) -> F:
-    """Marks a rule that writes to its first array. It gets a copy if anything else can see that."""
-    rule.__dict__["overwrites_first"] = True
-    return rule
+def overwrites(position: int) -> Callable[[F], F]:
+    """Marks a rule that writes to an operand's array. It gets a copy if others can see that."""
+
+    def mark(rule: F) -> F:
+        rule.__dict__["overwrites"] = position
+        return rule
+
+    return mark
+
+
+overwrites_first = overwrites(0)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from passctl import Array, dtype_of, reference, reserve
+from passctl_mhlo.evaluate.elementwise import multiply
 from passctl_mhlo.evaluate.layout import result_shape, windows
 from passctl_mhlo.ops.contraction import Contraction, Dot, DotGeneral, free_axes
 from passctl_mhlo.ops.convolution import Convolution, DynamicConv
@@ -17,6 +18,9 @@ from passctl_std import numerics
 
 _MOST_PATCH_BYTES = 1 << 26
 """A convolution copies the patches of one image at a time once they take more."""
+
+_FEW_TERMS, _FEW_PRODUCTS = 8, 1024
+"""So small a product is summed in order, and so has the same bits whatever BLAS is installed."""
 
 
 def _operands(op: Contraction, lhs: Array, rhs: Array, terms: int) -> tuple[Array, Array]:
@@ -61,9 +65,14 @@ def dot(op: Dot | DotGeneral, lhs: Array, rhs: Array) -> Array:
 
 
 def _product(left: Array, right: Array) -> Array:
+    terms = left.shape[-1]
+    if terms == 1 or (0 < terms <= _FEW_TERMS and left.size * right.shape[-1] <= _FEW_PRODUCTS):
+        products = [multiply(left[..., k, None], right[..., k, None, :]) for k in range(terms)]
+        total: Array = sum(products, np.zeros((), left.dtype))
+        return total
     # Copying a matrix that repeats its elements is quicker than doing without BLAS.
     left, right = [np.ascontiguousarray(x) if 0 in x.strides[1:] else x for x in (left, right)]
-    product: Array = left * right if left.shape[-1] == 1 else left @ right
+    product: Array = left @ right
     return product
 
 

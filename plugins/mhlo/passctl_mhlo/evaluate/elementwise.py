@@ -58,6 +58,13 @@ def _complex(real: Array, imag: Array) -> Array:
     return result
 
 
+def multiply(x: Array, y: Array) -> Any:
+    """NumPy's complex product rounds differently from one processor to the next; this does not."""
+    if x.dtype.kind != "c":
+        return x * y
+    return _complex(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real)
+
+
 def _exact(function: Function) -> Function:
     """For a function that rounds correctly in the next type that NumPy computes in."""
     return lambda op, *arrays: function(*map(widen, arrays))
@@ -97,7 +104,7 @@ _RULES: dict[type[Op], Function] = {
     ops.LogPlusOne: _approximate(_log1p),
     ops.Maximum: _on_bits(numerics.maximum),
     ops.Minimum: _on_bits(numerics.minimum),
-    ops.Multiply: _exact(np.multiply),
+    ops.Multiply: _exact(multiply),
     ops.Negate: _exact(np.negative),
     ops.Not: _exact(np.invert),
     ops.Or: _exact(np.bitwise_or),
@@ -164,7 +171,7 @@ def compare(op: ops.Compare, x: Array, y: Array) -> Any:
 
 @reference
 def convert(op: ops.Convert, x: Array) -> Array:
-    return numerics.convert(x, dtype_of(op.type))
+    return numerics.convert(x if op.type.is_complex else x.real, dtype_of(op.type))
 
 
 @reference
@@ -181,4 +188,5 @@ def reduce_precision(op: ops.ReducePrecision, x: Array) -> Array:
         bias, size = (1 << op.exponent_bits - 1) - 1, abs(result)
         size = np.where(size >= 2.0 ** (bias + 1), np.inf, size * (size >= 2.0 ** (1 - bias)))
         result = np.copysign(size, result)
-    return np.where(np.isnan(widen(x)), x, result.astype(x.dtype))
+    nan = x if op.mantissa_bits else np.asarray(np.inf).astype(x.dtype)  # It needs a mantissa bit.
+    return np.where(np.isnan(widen(x)), nan, result.astype(x.dtype))
