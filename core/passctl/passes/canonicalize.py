@@ -31,7 +31,7 @@ class Canonicalize(Pass, name="canonicalize"):
                 raise Error(f"'{self.name}' has no rule '{name}'{suggestion(name, known)}")
 
     def run(self, module: Op) -> None:
-        Driver(self.rules_for).run(module)
+        self.note_changes(Driver(self.rules_for).run(module))
 
     def rules_for(self, cls: type[Op]) -> tuple[Rule, ...]:
         return tuple([r for r in self._all_rules(cls) if r.name not in self.disable_patterns])
@@ -41,6 +41,8 @@ class Canonicalize(Pass, name="canonicalize"):
 
     def _rule_names(self) -> set[str]:
         plugins, tables = registry(), [table.name for table in self.tables]
-        dialects = [plugins.dialect(name) for table, name in plugins.rule_modules if table in tables]
+        dialects = [
+            plugins.dialect(name) for table, name in plugins.rule_modules if table in tables
+        ]
         classes = {cls for dialect in dialects if dialect for cls in dialect.ops.values()}
         return {rule.name for cls in classes for rule in self._all_rules(cls)}

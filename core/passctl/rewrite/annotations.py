@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from passctl.ir.attributes import DictAttr, dictionary
+from passctl.ir.interning import Attribute
 from passctl.ir.nodes import Op, Value
 
 
@@ -14,10 +16,32 @@ def keeps_annotations(op: Op, values: Sequence[Value | None], created: list[Op])
     if not op.sig.annotations:
         return True
     heir = values[0].owner if values and values[0] is not None else None
-    if heir is None or heir not in created or heir.results != tuple(values):
+    if heir is None or heir.results != tuple(values):
         return False
-    heir.sig = heir.sig.replace(attributes={**heir.attributes, **op.sig.annotations})
-    return True
+    # An op that was there before can inherit only if nobody else sees its results.
+    if heir not in created and not (heir.sig.simple and heir.only_user is op):
+        return False
+    merged = _merged(heir.attributes, op.sig.annotations)
+    if merged is not None:
+        heir.sig = heir.sig.replace(attributes=merged)
+    return merged is not None
+
+
+def _merged(
+    ours: Mapping[str, Attribute], theirs: Mapping[str, Attribute]
+) -> dict[str, Attribute] | None:
+    """The entries of both, or `None` if they disagree. Dictionaries merge in the same way."""
+    merged = dict(ours)
+    for key, value in theirs.items():
+        present = merged.setdefault(key, value)
+        if present is value:
+            continue
+        if not (isinstance(present, DictAttr) and isinstance(value, DictAttr)):
+            return None
+        if (entries := _merged(dict(present.entries), dict(value.entries))) is None:
+            return None
+        merged[key] = dictionary(entries)
+    return merged
 
 
 def _orphans_an_annotated_op(op: Op, values: Sequence[Value | None]) -> bool:

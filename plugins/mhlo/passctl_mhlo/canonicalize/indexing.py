@@ -110,7 +110,9 @@ def scatter_everywhere(op: Scatter, b: Builder) -> Replacement:
     for axis, paired in zip(n.input_batching_dims, n.scatter_indices_batching_dims, strict=True):
         source[axis] = scattered[paired - (n.index_vector_dim < paired)]
     axes = long_axes(target)
-    if not all(axis in source and update.shape[source[axis]] == target.shape[axis] for axis in axes):
+    if not all(
+        axis in source and update.shape[source[axis]] == target.shape[axis] for axis in axes
+    ):
         return None
     if not is_sorted([source[axis] for axis in axes]):
         return None

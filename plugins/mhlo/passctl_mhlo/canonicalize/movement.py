@@ -10,7 +10,23 @@ from passctl_mhlo.canonicalize.axes import (
     surviving_axes,
 )
 from passctl_mhlo.canonicalize.common import source_type
-from passctl_mhlo.ops.movement import BroadcastInDim, Reshape, Reverse, Transpose
+from passctl_mhlo.ops.mhlo_only import Bitcast, Copy
+from passctl_mhlo.ops.movement import (
+    Broadcast,
+    BroadcastInDim,
+    DynamicReshape,
+    Reshape,
+    Reverse,
+    Transpose,
+)
+
+
+@canonical
+def broadcast_leading_axes(op: Broadcast, b: Builder) -> Value | None:
+    if not op.sizes:
+        return op.x
+    axes = tuple(range(len(op.sizes), op.type.rank))
+    return BroadcastInDim(op.x, axes, type=op.type) if op.type.static and op.x.type.static else None
 
 
 @canonical
@@ -23,7 +39,9 @@ def merge_into_broadcast(op: BroadcastInDim, b: Builder) -> Value | None:
         axes = tuple([op.dimensions[i] for i in inverse(inner.permutation)])
         return BroadcastInDim(inner.x, axes, type=op.type)
     if isinstance(inner, Reshape) and keeps_long_axes(source := source_type(inner), inner.type):
-        placed = {old: op.dimensions[new] for old, new in surviving_axes(source, inner.type).items()}
+        placed = {
+            old: op.dimensions[new] for old, new in surviving_axes(source, inner.type).items()
+        }
         dimensions = broadcast_dimensions(placed, source.rank, op.type.rank)
         return None if dimensions is None else BroadcastInDim(inner.x, dimensions, type=op.type)
     return None
@@ -48,7 +66,7 @@ def merge_into_reshape(op: Reshape, b: Builder) -> Value | None:
     inner = op.x
     if inner.type is op.type:
         return inner
-    if isinstance(inner, Reshape):
+    if isinstance(inner, Reshape | DynamicReshape):
         return inner.x if inner.x.type is op.type else Reshape(inner.x, type=op.type)
     if isinstance(inner, BroadcastInDim) and inner.type.size > 0 and op.type.static:
         source, surviving = source_type(inner), surviving_axes(inner.type, op.type)
@@ -93,3 +111,14 @@ def reverse_nothing(op: Reverse, b: Builder) -> Value | None:
     if isinstance(op.x, BroadcastInDim):
         varying = [op.x.dimensions[axis] for axis in long_axes(source_type(op.x))]
     return None if {*varying} & {*op.dimensions} else op.x
+
+
+@canonical
+def drop_copy(op: Copy, b: Builder) -> Value | None:
+    return op.x if op.cross_program_prefetch_index is None else None
+
+
+@canonical
+def bitcast_to_same_layout(op: Bitcast, b: Builder) -> Value | None:
+    same_layout = op.attributes.get("source_layout") is op.attributes.get("result_layout")
+    return op.x if same_layout and op.x.type is op.type else None

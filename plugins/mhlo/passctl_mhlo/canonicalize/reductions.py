@@ -106,7 +106,9 @@ def drop_unused_sort_inputs(op: Sort, b: Builder) -> Replacement:
     kept = sorted({*keys, *used_results(op)})
     if len(kept) in (0, len(op.types)):
         return None
-    comparator = pruned(op.comparator, [2 * position + side for position in kept for side in (0, 1)])
+    comparator = pruned(
+        op.comparator, [2 * position + side for position in kept for side in (0, 1)]
+    )
     new = rebuilt(op, picked(op.inputs, kept), picked(op.types, kept), [comparator])
     return in_place_of(op, new, kept)
 

@@ -130,7 +130,9 @@ def pad_without_fill(op: Pad, b: Builder) -> Value | None:
     if not any(op.low + op.high):
         return op.x
     axes = zip(op.low, op.high, op.x.type.shape, strict=True)
-    return sliced(op.x, [range(-low, n + high) for low, high, n in axes]) if op.x.type.static else None
+    return (
+        sliced(op.x, [range(-low, n + high) for low, high, n in axes]) if op.x.type.static else None
+    )
 
 
 @canonical

@@ -1,0 +1,175 @@
+"""Dynamic ops become static ones once their operands or types give the extents."""
+
+from __future__ import annotations
+
+from passctl import Builder, Op, Type, Value, canonical, compatible
+from passctl_mhlo.canonicalize.axes import is_sorted
+from passctl_mhlo.canonicalize.common import full, integers, source_type, splat
+from passctl_mhlo.ops.chlo import ConstantLike
+from passctl_mhlo.ops.convolution import Convolution, DynamicConv
+from passctl_mhlo.ops.elementwise import Convert, Elementwise
+from passctl_mhlo.ops.indexing import DynamicGather, Gather
+from passctl_mhlo.ops.movement import (
+    BroadcastInDim,
+    DynamicBroadcastInDim,
+    DynamicPad,
+    DynamicReshape,
+    GetDimensionSize,
+    Pad,
+    RealDynamicSlice,
+    Reshape,
+    SetDimensionSize,
+    Slice,
+)
+from passctl_mhlo.ops.sources import Constant, DynamicIota, Iota
+
+Shaping = DynamicBroadcastInDim | DynamicReshape | DynamicIota
+_DEEPEST_SEARCH = 8
+
+
+def _static_type(op: Shaping) -> Type | None:
+    if op.type.static:
+        return op.type
+    shape = integers(op.output_shape)
+    if shape is None or min(shape, default=0) < 0:
+        return None
+    type = op.type.with_shape(shape)
+    return type if compatible(type, op.type) else None
+
+
+@canonical
+def look_through_cast(
+    op: Reshape | DynamicReshape | DynamicBroadcastInDim | RealDynamicSlice | GetDimensionSize,
+    b: Builder,
+) -> Op | None:
+    """A `convert` that only forgets extents."""
+    cast = op.x
+    if not isinstance(cast, Convert) or cast.type.static or not source_type(cast).static:
+        return None
+    if source_type(cast).element is not cast.type.element:
+        return None
+    op.x = cast.x
+    return op
+
+
+@canonical
+def known_output_shape(op: Shaping, b: Builder) -> Value | None:
+    if (type := _static_type(op)) is None:
+        return None
+    if isinstance(op, DynamicIota):
+        return None if type.is_bool else Iota(op.dimension, type=type)
+    if isinstance(op, DynamicReshape):
+        return Reshape(op.x, type=type) if op.x.type.size in (-1, type.size) else None
+    pairs = zip(op.x.type.shape, op.dimensions, strict=True)
+    fits = all(extent in (1, type.shape[axis]) for extent, axis in pairs)
+    return BroadcastInDim(op.x, op.dimensions, type=type) if fits else None
+
+
+def _has_shape(value: Value, shape: Value) -> bool:
+    """Whether `value` was made with this `shape` operand, at most a few elementwise ops ago."""
+    for _ in range(_DEEPEST_SEARCH):
+        if isinstance(value, Shaping):
+            return value.output_shape is shape
+        if not isinstance(value, Elementwise):
+            break
+        value = max(value.operands, key=lambda operand: operand.type.rank)
+    return False
+
+
+@canonical
+def already_in_shape(op: DynamicReshape | DynamicBroadcastInDim, b: Builder) -> Value | None:
+    if op.x.type.rank != op.type.rank:
+        return None
+    if isinstance(op, DynamicBroadcastInDim):
+        if not is_sorted(op.dimensions):
+            return None
+        if len(op.known_nonexpanding_dimensions) == op.type.rank:
+            return op.x
+    return op.x if _has_shape(op.x, op.output_shape) else None
+
+
+@canonical
+def merge_dynamic_reshapes(op: DynamicReshape, b: Builder) -> Value | None:
+    inner = op.x
+    if not isinstance(inner, DynamicReshape | Reshape):
+        return None
+    return DynamicReshape(inner.x, op.output_shape, type=op.type)
+
+
+@canonical
+def merge_dynamic_broadcasts(op: DynamicBroadcastInDim, b: Builder) -> Value | None:
+    inner = op.x
+    if not isinstance(inner, DynamicBroadcastInDim | BroadcastInDim):
+        return None
+    dimensions = tuple([op.dimensions[axis] for axis in inner.dimensions])
+    return DynamicBroadcastInDim(inner.x, op.output_shape, dimensions, type=op.type)
+
+
+@canonical
+def known_slice_ranges(op: RealDynamicSlice, b: Builder) -> Value | None:
+    starts, limits, strides = map(integers, (op.starts, op.limits, op.strides))
+    if starts is None or limits is None or strides is None:
+        return None
+    axes = zip(starts, limits, strides, op.x.type.shape, strict=True)
+    if not all(0 <= a <= z and step > 0 and not 0 <= n < z for a, z, step, n in axes):
+        return None
+    return Slice(op.x, starts, limits, strides)
+
+
+@canonical
+def known_padding(op: DynamicPad, b: Builder) -> Value | None:
+    low, high, interior = map(integers, (op.low, op.high, op.interior))
+    if low is None or high is None or interior is None:
+        return None
+    return Pad(op.x, op.fill, low, high, interior, type=op.type)
+
+
+@canonical
+def known_slice_sizes(op: DynamicGather, b: Builder) -> Value | None:
+    if (sizes := integers(op.slice_sizes)) is None:
+        return None
+    return Gather(
+        op.x, op.indices, op.dimension_numbers, sizes, op.indices_are_sorted, type=op.type
+    )
+
+
+@canonical
+def known_convolution_padding(op: DynamicConv, b: Builder) -> Value | None:
+    amounts = integers(op.padding)
+    if amounts is None or len(amounts) != 2 * len(op.dimension_numbers.input_spatial):
+        return None
+    return Convolution(
+        op.lhs,
+        op.rhs,
+        op.dimension_numbers,
+        op.feature_group_count,
+        op.batch_group_count,
+        op.window_strides,
+        tuple(zip(amounts[::2], amounts[1::2], strict=True)),
+        op.lhs_dilation,
+        op.rhs_dilation,
+        op.window_reversal,
+        op.precision_config,
+        type=op.type,
+    )
+
+
+@canonical
+def known_extent(op: GetDimensionSize, b: Builder) -> Value | None:
+    extent = op.x.type.shape[op.dimension]
+    if extent >= 0:
+        return full(extent, op.type)
+    x = op.x
+    return x.size if isinstance(x, SetDimensionSize) and x.dimension == op.dimension else None
+
+
+@canonical
+def set_same_extent(op: SetDimensionSize, b: Builder) -> Value | None:
+    is_same = op.x.type is op.type and splat(op.size) == op.type.shape[op.dimension]
+    return op.x if is_same else None
+
+
+@canonical
+def constant_like_static(op: ConstantLike, b: Builder) -> Value | None:
+    type = op.type if op.type.static else op.type.with_shape(op.x.type.shape)
+    return Constant(op.value.reshaped(type)) if type.static else None
