@@ -8,6 +8,7 @@ from typing import Any
 from passctl import Builder, FloatType, Type, Value, canonical
 from passctl_mhlo.canonicalize.common import full, source_type, splat
 from passctl_mhlo.ops import elementwise as e
+from passctl_mhlo.ops.movement import Reshape
 from passctl_mhlo.ops.reduction import Reduce, combiner
 
 Associative = e.Add | e.Multiply | e.Maximum | e.Minimum | e.And | e.Or | e.Xor
@@ -87,6 +88,8 @@ def add_zero_to_sum(op: e.Add, b: Builder) -> Value | None:
 
 
 def _is_never_minus_zero(value: Value) -> bool:
+    if isinstance(value, Reshape):
+        value = value.x
     op = value.owner
     if isinstance(op, Reduce):
         is_sum = isinstance(combiner(op.body), e.Add)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from passctl import Op, Region, Type, Value, create, dense
+from passctl_mhlo.canonicalize.axes import is_sorted, long_axes
 from passctl_mhlo.ops.elementwise import Elementwise
 from passctl_mhlo.ops.movement import BroadcastInDim, Reshape
 from passctl_mhlo.ops.sources import Constant
@@ -36,10 +37,19 @@ def spread(value: Value, shape: Sequence[int]) -> Value:
     return BroadcastInDim(value, (), type=type) if shape else value
 
 
+def only_reshapes(op: BroadcastInDim) -> bool:
+    """Whether a broadcast neither repeats nor reorders elements."""
+    source = source_type(op)
+    if source.size != op.type.size or not source.static:
+        return False
+    return is_sorted([op.dimensions[axis] for axis in long_axes(source)])
+
+
 def reshaped(value: Value, shape: Sequence[int]) -> Value:
-    type = value.type.with_shape(shape)
-    if isinstance(value, Reshape):
+    """`value` in another shape, with as few ops as that takes."""
+    if isinstance(value, Reshape) or (isinstance(value, BroadcastInDim) and only_reshapes(value)):
         value = value.x
+    type = value.type.with_shape(shape)
     return value if value.type is type else Reshape(value, type=type)
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from passctl import Builder, Value, canonical
-from passctl_mhlo.canonicalize.axes import is_sorted
+from passctl_mhlo.canonicalize.axes import inverse, is_sorted
 from passctl_mhlo.canonicalize.common import full, source_type
 from passctl_mhlo.ops.codecs import Axes, DotDimensions
 from passctl_mhlo.ops.contraction import Dot, DotGeneral, free_axes
 from passctl_mhlo.ops.convolution import Convolution
-from passctl_mhlo.ops.movement import Reshape, Transpose
+from passctl_mhlo.ops.elementwise import Add, Multiply
+from passctl_mhlo.ops.movement import BroadcastInDim, Reshape, Transpose
 
 Product = Dot | DotGeneral
 
@@ -78,6 +79,27 @@ def reshape_of_dot(op: Reshape, b: Builder) -> Value | None:
         return None
     numbers = DotDimensions((), (), (len(rows),), right_sum)
     return DotGeneral(dot.lhs.x, dot.rhs, numbers, dot.precision_config, None, type=op.type)
+
+
+@canonical
+def dot_without_sum(op: DotGeneral, b: Builder) -> Value | None:
+    """With no axis to contract, a product is elementwise, and so can fuse."""
+    left_batch, right_batch, left_sum, _ = op.dimension_numbers
+    types = (op.type, *op.sig.operand_types)
+    if left_sum or not _is_plain(op) or op.type.is_complex:
+        return None
+    if not all(type.static and type.element is op.type.element for type in types):
+        return None
+    # Each operand's axes, in the order in which the result has them.
+    left = (*left_batch, *free_axes(op.lhs.type.rank, left_batch, ()))
+    right = (*right_batch, *free_axes(op.rhs.type.rank, right_batch, ()))
+    columns = (*range(len(right_batch)), *range(len(left), op.type.rank))
+    product = Multiply(
+        BroadcastInDim(op.lhs, inverse(left), type=op.type),
+        BroadcastInDim(op.rhs, tuple([columns[i] for i in inverse(right)]), type=op.type),
+    )
+    # The sum starts at 0.0, which turns -0.0 into 0.0.
+    return Add(product, b.constant(0, op.type)) if op.type.is_float else product
 
 
 @canonical

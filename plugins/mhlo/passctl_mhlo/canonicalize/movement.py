@@ -9,7 +9,7 @@ from passctl_mhlo.canonicalize.axes import (
     long_axes,
     surviving_axes,
 )
-from passctl_mhlo.canonicalize.common import source_type
+from passctl_mhlo.canonicalize.common import only_reshapes, reshaped, source_type
 from passctl_mhlo.ops.mhlo_only import Bitcast, Copy
 from passctl_mhlo.ops.movement import (
     Broadcast,
@@ -52,13 +52,15 @@ def broadcast_without_repeats(op: BroadcastInDim, b: Builder) -> Value | None:
     x = op.x
     if x.type.size != op.type.size or not op.type.static:
         return None
-    if not is_sorted([op.dimensions[axis] for axis in long_axes(x.type)]):
+    if not only_reshapes(op):
         same_rank = x.type.rank == op.type.rank and x.type.size > 0
         return Transpose(x, inverse(op.dimensions), type=op.type) if same_rank else None
     if x.type is op.type:
         return x
-    # A broadcast that follows takes this one in, which saves a rewrite.
-    return None if isinstance(op.only_user, BroadcastInDim) else Reshape(x, type=op.type)
+    # A move that follows takes this one in, which saves a rewrite.
+    if isinstance(op.only_user, BroadcastInDim | Reshape) and not op.sig.annotations:
+        return None
+    return Reshape(x, type=op.type)
 
 
 @canonical
@@ -69,6 +71,8 @@ def merge_into_reshape(op: Reshape, b: Builder) -> Value | None:
     if isinstance(inner, Reshape | DynamicReshape):
         return inner.x if inner.x.type is op.type else Reshape(inner.x, type=op.type)
     if isinstance(inner, BroadcastInDim) and inner.type.size > 0 and op.type.static:
+        if only_reshapes(inner) and op.type.width:
+            return reshaped(inner, op.type.shape)
         source, surviving = source_type(inner), surviving_axes(inner.type, op.type)
         if all(inner.dimensions[axis] in surviving for axis in long_axes(source)):
             placed = {axis: surviving[inner.dimensions[axis]] for axis in long_axes(source)}

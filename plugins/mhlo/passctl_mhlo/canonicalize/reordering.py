@@ -30,32 +30,17 @@ def _common_moves(op: Op) -> list[Op]:
     return moves if source_type(first).static and op.type.width else []
 
 
-def _moved_last(op: Op, moves: list[Op]) -> Op:
-    shape = source_type(moves[0]).shape
-    sources: dict[Value, Value] = {move: move.operands[0] for move in moves}
-    early = applied(op, [sources.get(x) or spread(x, shape) for x in op.operands], shape)
-    return rebuilt(moves[0], [early], [op.type])
-
-
 @canonical
 def compute_before_moving(op: Elementwise, b: Builder) -> Value | None:
-    """Ahead of a broadcast there are fewer elements; ahead of two transposes, one is saved."""
+    """Ahead of a broadcast there are fewer elements, and other moves then merge."""
     moves = _common_moves(op)
     if not moves:
         return None
-    needed = 1 if source_type(moves[0]).size < op.type.size else 2
-    if len(moves) < needed or sum(move.only_user is op for move in moves) < needed:
+    first, shape = moves[0], source_type(moves[0]).shape
+    freed = sum([move.only_user is op for move in moves])
+    gains = source_type(first).size < op.type.size or type(op.only_user) is type(first)
+    if freed < (1 if gains else 2):
         return None
-    return _moved_last(op, moves)
-
-
-@canonical
-def bring_moves_together(op: Reshape | Transpose, b: Builder) -> Value | None:
-    """Two reshapes, or two transposes, with an elementwise op between them, can then merge."""
-    between = op.x
-    if not isinstance(between, Elementwise) or not between.only_user:
-        return None
-    moves = _common_moves(between)
-    if not moves or type(moves[0]) is not type(op) or not any(move.only_user for move in moves):
-        return None
-    return rebuilt(op, [_moved_last(between, moves)], [op.type])
+    sources: dict[Value, Value] = {move: move.operands[0] for move in moves}
+    early = applied(op, [sources.get(x) or spread(x, shape) for x in op.operands], shape)
+    return rebuilt(first, [early], [op.type])
