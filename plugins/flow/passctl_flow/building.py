@@ -1,4 +1,4 @@
-"""Carries out a plan: rebuilds a block in the order of its groups, with a region for each kernel."""
+"""Carries out a plan: rebuilds a block in the order of its groups, with a region per kernel."""
 
 from __future__ import annotations
 

@@ -40,6 +40,8 @@ class Fusion(NamedTuple):
     """No element of an operand is read twice, so a producer can be computed where it is read."""
     opaque: bool = False
     """The op's regions are not host code, such as a combiner: form no dispatch in them."""
+    barrier: bool = False
+    """No region takes ops from both sides of this op. Every op with an effect is such a one."""
 
 
 fusion = RuleTable("fusion")

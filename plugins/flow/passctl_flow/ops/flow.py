@@ -308,7 +308,7 @@ class Dispatch(
     result_dims: Sequence[Value] = operands(INDEX)
     tied_operands: tuple[int, ...] = attribute(ArrayOf(Scalar(index)), default=())
     syntax = (
-        "custom<entry>($entry_points) (`[` $workload^ `]`)? `(` $arguments `)` attr-dict"
+        "custom<entry>($entry_points) (`` `[` $workload^ `]`)? `` `(` $arguments `)` attr-dict"
         " `:` custom<types>($tied_operands)"
     )
 

@@ -59,8 +59,8 @@ def _role(word: str) -> Role:
 
 def _named(op: Op) -> str:
     made_at = op.location and op.location.file_and_line()
-    places = [op.position and f"at {op.position}", made_at and f"(from {made_at})"]
-    return " ".join([f"'{op.name}'", *filter(None, places)])
+    place = f" at {op.position}" if op.position else ""
+    return f"'{op.name}'{place} (from {made_at})" if made_at else f"'{op.name}'{place}"
 
 
 class IdentifyRegions(FusionPass, name="flow-identify-dispatch-regions"):

@@ -13,7 +13,7 @@ from passctl_flow.ops.flow import DispatchRegion
 from passctl_flow.planning.spaces import Space
 
 # A search for a cycle gives up after this many links, which keeps planning linear.
-_SEARCH_LIMIT = 600
+_SEARCH_LIMIT = 300
 _SMALLEST_GAP = 1e-7
 
 

@@ -63,6 +63,7 @@ class Facts:
     role: Role
     cheap: bool = False
     opaque: bool = False
+    barrier: bool = False
     constant: bool = False
     uses: tuple[Use, ...] = ()
     extent_operands: tuple[int, ...] = ()
@@ -126,7 +127,7 @@ def _derive(op: Op, given: Fusion) -> Facts:
     if op.has_trait(CONSTANT) and not op.operands:
         return Facts(Role.NOT_DISPATCHABLE, constant=True)
     if role is Role.NOT_DISPATCHABLE:
-        return Facts(role, opaque=given.opaque)
+        return Facts(role, opaque=given.opaque, barrier=given.barrier)
     on_tensors = bool(op.types) and all(isinstance(type, TensorType) for type in op.types)
     extents = _extent_operands(op) if on_tensors and sig.pure else None
     if extents is None or not all(type.ranked for type in sig.operand_types):
@@ -207,7 +208,7 @@ def _extent_operands(op: Op) -> tuple[int, ...] | None:
 
 
 def _is_determined(shape: Shaped | Type, declared: Type) -> bool:
-    if declared.static or not isinstance(shape, Shaped):
+    if not isinstance(shape, Shaped):
         return declared.static or shape.static
     pending = [extent for extent, n in zip(shape.dims, declared.shape, strict=True) if n < 0]
     while pending:

@@ -123,7 +123,7 @@ class Scan:
     # Ops outside regions.
 
     def _add_outside(self, op: Op) -> None:
-        is_fence = not op.is_pure()
+        is_fence = self.policy.facts(op).barrier or not op.is_pure()
         reads = [read for value in self._used_by(op) for read in self._stored(value, op)]
         self._position += 1
         self._epoch += is_fence
