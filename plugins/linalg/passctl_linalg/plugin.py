@@ -11,3 +11,8 @@ def passctl_dialects() -> dict[str, str]:
 @hookimpl
 def passctl_rules() -> dict[str, dict[str, str]]:
     return {"reference": {"linalg": "passctl_linalg.evaluate"}}
+
+
+@hookimpl
+def passctl_passes() -> dict[str, str]:
+    return {"linalg-fuse-elementwise-ops": "passctl_linalg.fusion:FuseElementwise"}
