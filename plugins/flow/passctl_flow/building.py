@@ -33,7 +33,7 @@ def _leading_op(group: Group) -> Op:
 def build_regions(scan: Scan) -> list[DispatchRegion]:
     """Puts each group of loose ops into a new region."""
     groups = scan.groups()
-    if all(group.outside for group in groups):
+    if all(group.outside for group in groups) and all(value.users for value in scan.floating):
         return []
     rebuilder = _Rebuilder(scan)
     steps = [
