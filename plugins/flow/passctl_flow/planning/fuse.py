@@ -51,7 +51,7 @@ def merge_regions(scan: RegionScan) -> None:
     by_workload: dict[Hashable, list[Node]] = defaultdict(list)
     for group in scan.groups():
         if group.space:
-            node = next(node for node in group.nodes if node.size and not node.inlined)
+            node = next(node for node in group.nodes if node.in_nest)
             if all(type.static for type in (*node.op.sig.operand_types, *node.op.types)):
                 by_size[group.space.size].append(node)
             if amounts := workload(group):
@@ -130,7 +130,7 @@ class _Planner:
     def fuse_siblings(self, family: list[Node], judge: _Judge) -> None:
         earlier: list[Node] = []
         for node in family:
-            if not node.inlined:
+            if node.in_nest:
                 recent = reversed(earlier[-_SIBLINGS_TRIED:])
                 if not any(self._join(other.group, node.group, judge) for other in recent):
                     earlier.append(node)
@@ -153,7 +153,7 @@ class _Planner:
             other.rank = rank
         if how.inlines:
             for node in first.nodes:
-                node.inlined = True
+                node.in_nest = False
                 node.repeated |= how.repeats
         group = merge(first, second, way.rank)
         group.space, group.changed = how.space, self._round
@@ -173,4 +173,4 @@ def _children(parent: Group) -> list[Node]:
     if parent.outside or len(parent.consumers) < 2:
         return []
     firsts = [edges[0] for edges in parent.consumers.values()]
-    return [e.target for e in firsts if e.target.size and e.ordered and not e.repeats]
+    return [e.target for e in firsts if e.ordered and not e.repeats]

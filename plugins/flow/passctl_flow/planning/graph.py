@@ -20,7 +20,7 @@ _SMALLEST_GAP = 1e-7
 class Node:
     """An op that is computed in one place."""
 
-    __slots__ = ("group", "inlined", "op", "permutes", "position", "repeated", "size")
+    __slots__ = ("group", "in_nest", "op", "permutes", "position", "repeated", "size")
 
     group: Group
 
@@ -29,8 +29,8 @@ class Node:
         self.position = position
         self.size = size
         """The number of elements that it loops over."""
-        self.inlined = False
-        """Computed where a consumer reads it, and not by the loops of the nest."""
+        self.in_nest = False
+        """Computed by the loops of the nest: it is not the anchor, and not inlined."""
         self.repeated = False
         """Inlined into a consumer that reads an element more than once."""
         self.permutes = False

@@ -102,7 +102,7 @@ def workload(group: Group) -> tuple[Hashable, ...]:
 def _is_in_step(edge: Edge, space: Space) -> bool:
     """Whether the consumer wants each element just when the nest has it."""
     target = edge.target
-    if not edge.ordered or target.inlined or not target.size:
+    if not (edge.ordered and target.in_nest):
         return False
     count = size(edge.value.type)
     return count == target.size or (count == space.kept and space.by_rows)
@@ -131,7 +131,7 @@ def _inline(producer: Group, consumer: Group, edges: list[Edge]) -> Fusible | st
 def _has_two_routes(edges: list[Edge]) -> bool:
     """Whether the consumer reads at two different indices in one step."""
     routes = {
-        None if edge.ordered and not edge.target.inlined else (edge.operand, edge.target)
+        None if edge.ordered and edge.target.in_nest else (edge.operand, edge.target)
         for edge in edges
     }
     return len(routes) > 1

@@ -183,7 +183,7 @@ class Scan:
         node = self._new_node(op, position, epoch, space.size if space else 0)
         group = node.group
         group.space, group.cheap, group.origin = space, facts.cheap, origin
-        group.anchor = None if space else node
+        group.anchor, node.in_nest = (None, True) if space else (node, False)
         only_moves = op in self.floating and facts.role is not Role.ELEMENTWISE
         for operand, use in zip(op.operands, facts.uses, strict=True):
             for value, ordered, stored_for in self._reads(operand, use.need, op):
