@@ -27,28 +27,28 @@ def lower_sort(op: Sort, b: Converter) -> list[Value]:
         (after,) = call(b, op.comparator, [x for pair in pairs for x in pair[::-1]])
         return before.eq(after).select(i < j, before)
 
-    def exchange(order: Value, mask: Number) -> list[Value]:
+    def exchange(order: Value | None, mask: Size) -> list[Value]:
         """Puts each element in order with the one whose position differs by the bits of `mask`."""
 
         def element(at: list[Number]) -> Number:
             here, partner = at[axis], at[axis] ^ mask
             there = (partner < length).select(partner, here)
-            low, high = along(order, at, here.min(there)), along(order, at, here.max(there))
+            pair = here.min(there), here.max(there)
+            low, high = [i.to(i32) if order is None else along(order, at, i) for i in pair]
             return comes_first(at, low, high).eq(here < there).select(low, high)
 
         return generic(b, sizes, element)
 
     def merge(level: Number, order: Value) -> list[Value]:
-        """Merges runs of `2 ** level` in pairs. Mirroring first makes every comparison ascend."""
-        half = level.like(1) << level
+        """Merges runs of `2 << level` in pairs. Mirroring first makes every comparison ascend."""
+        half = level.like(2) << level
 
         def step(i: Number, order: Value) -> list[Value]:
             return exchange(order, i.eq(0).select(half * 2 - 1, half >> i))
 
-        return repeat(b, level + 1, [order], step)
+        return repeat(b, level + 2, [order], step)
 
-    positions = generic(b, sizes, lambda at: at[axis].to(i32))
-    (order,) = repeat(b, _levels(length), positions, merge)
+    (order,) = repeat(b, _levels(length) - 1, exchange(None, 1), merge)
 
     def elements(at: list[Number]) -> list[Number]:
         source = extract(b, order, at)
@@ -58,7 +58,7 @@ def lower_sort(op: Sort, b: Converter) -> list[Value]:
 
 
 def _levels(length: Size) -> Size:
-    """How often runs must double to reach `length`."""
+    """How often runs of one must double to reach `length`; at least once."""
     if isinstance(length, int):
-        return max(length - 1, 0).bit_length()
-    return (64 - (length - 1).max(0).to(i64).apply(math.CtLz)).to(index)
+        return max(length - 1, 1).bit_length()
+    return (64 - (length - 1).max(1).to(i64).apply(math.CtLz)).to(index)
