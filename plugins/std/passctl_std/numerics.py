@@ -59,7 +59,10 @@ def signed_bits(x: Array) -> Array:
 
 def from_bits(pattern: Array, dtype: DType) -> Array:
     """The numbers of `dtype` whose patterns are the low bits of some integers."""
-    stored: Array = np.asarray(pattern).astype(f"u{dtype.itemsize}", copy=False)
+    pattern = np.asarray(pattern)
+    if dtype.kind in "iu" and width(dtype) >= 8:
+        return pattern.astype(dtype, copy=False)
+    stored: Array = pattern.astype(f"u{dtype.itemsize}", copy=False)
     if width(dtype) < 8:
         stored = np.asarray(stored & ((1 << width(dtype)) - 1))
     return stored.view(dtype)

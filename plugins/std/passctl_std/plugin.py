@@ -2,6 +2,8 @@
 
 from passctl import DialectEntry, hookimpl
 
+_DIALECTS = ("func", "arith", "math", "complex", "tensor", "scf", "cf")
+
 
 @hookimpl
 def passctl_dialects() -> dict[str, str | DialectEntry]:
@@ -19,4 +21,4 @@ def passctl_dialects() -> dict[str, str | DialectEntry]:
 
 @hookimpl
 def passctl_rules() -> dict[str, dict[str, str]]:
-    return {"reference": {"func": "passctl_std.evaluate.func"}}
+    return {"reference": {name: f"passctl_std.evaluate.{name}" for name in _DIALECTS}}

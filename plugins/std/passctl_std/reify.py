@@ -77,7 +77,7 @@ class Reifier:
 
     def value(self, extent: Extent | Value) -> Value:
         """An extent as an `index` value. Raises an `Error` if a part of it is `Unknown`."""
-        # A formula is as deep as a concatenation is long, so neither recursion nor its hash is used.
+        # A formula is as deep as a concatenation is long: too deep to recurse on, or to hash.
         done: dict[int, Value] = {}
         pending = [extent]
         while pending:

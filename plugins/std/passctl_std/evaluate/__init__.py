@@ -1,1 +1,1 @@
-"""One module for each dialect."""
+"""Evaluator rules, one module for each dialect. Those of scalar ops also take whole arrays."""

@@ -124,15 +124,14 @@ def _parse_bindings(p: Parser, draft: Draft) -> list[Name]:
 
 def _bindings_text(out: Printer, arguments: Sequence[Value], inits: Sequence[Value]) -> str:
     pairs = zip(arguments, inits, strict=False)
-    return (
-        f"({', '.join([f'{out.name(argument)} = {out.name(init)}' for argument, init in pairs])})"
-    )
+    bindings = [f"{out.name(argument)} = {out.name(init)}" for argument, init in pairs]
+    return f"({', '.join(bindings)})"
 
 
 class For(Structured, dialect=dialect, name="for", traits=[UNFOLDABLE]):
     """Runs its body from `lower` up to, but not at, `upper`.
 
-    The body takes the counter and the carried values, which start as `inits` and end as the results.
+    The body takes the counter and the carried values, which go from `inits` to the results.
     """
 
     lower: Value = operand(SCALAR_INTEGER)
@@ -169,7 +168,8 @@ class For(Structured, dialect=dialect, name="for", traits=[UNFOLDABLE]):
         counter, *carried = self.body.arguments
         text = "{} = {} to {} step {}".format(*map(out.name, (counter, *self.operands[:3])))
         if carried:
-            text += f" iter_args{_bindings_text(out, carried, self.inits)} -> ({types_text(self.types)})"
+            bindings = _bindings_text(out, carried, self.inits)
+            text += f" iter_args{bindings} -> ({types_text(self.types)})"
         if counter.type is not index:
             text += f" : {counter.type}"
         return f"{text} {_body_text(out, self.body)}"

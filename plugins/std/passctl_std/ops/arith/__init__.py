@@ -2,6 +2,8 @@
 
 from passctl_std.ops.arith.arithmetic import (
     CONSTANT_TYPE,
+    NEGATED_FLOAT_PREDICATES,
+    NEGATED_INTEGER_PREDICATES,
     AddF,
     AddI,
     AddUIExtended,
@@ -67,6 +69,8 @@ from passctl_std.ops.arith.casts import (
 
 __all__ = [
     "CONSTANT_TYPE",
+    "NEGATED_FLOAT_PREDICATES", "NEGATED_INTEGER_PREDICATES",
+
     "AddF",
     "AddI",
     "AddUIExtended",

@@ -52,6 +52,17 @@ FLOAT_PREDICATES = (
 )  # fmt: skip
 
 
+def _both_ways(pairs: str) -> dict[str, str]:
+    one_way = dict([pair.split("/") for pair in pairs.split()])
+    return one_way | {second: first for first, second in one_way.items()}
+
+
+NEGATED_INTEGER_PREDICATES = _both_ways("eq/ne slt/sge sle/sgt ult/uge ule/ugt")
+NEGATED_FLOAT_PREDICATES = _both_ways(
+    "false/true oeq/une ogt/ule oge/ult olt/uge ole/ugt one/ueq ord/uno"
+)
+
+
 class Constant(
     Op, dialect=dialect, name="constant", traits=[PURE, CONSTANT], returns=CONSTANT_TYPE
 ):

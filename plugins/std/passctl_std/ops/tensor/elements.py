@@ -119,7 +119,7 @@ class Generate(Sized, dialect=dialect, name="generate"):
 
 
 class FromElements(Op, dialect=dialect, name="from_elements", traits=[PURE], returns=RANKED_TENSOR):
-    """A tensor of these scalars, in row-major order. It is a vector unless `type=` says otherwise."""
+    """A tensor of these scalars, in row-major order: a vector, unless `type=` is given."""
 
     elements: Sequence[Value] = operands()
     syntax = "custom<elements> attr-dict `:` type(results)"

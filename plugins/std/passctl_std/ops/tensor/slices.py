@@ -45,7 +45,7 @@ _LISTS = ("offsets", "sizes", "strides")
 _WINDOW = "`` custom<window>($static_offsets, $static_sizes, $static_strides) attr-dict"
 
 
-def kept_axes(sizes: Sequence[int], shape: Sequence[int]) -> list[int] | None:
+def _kept_axes(sizes: Sequence[int], shape: Sequence[int]) -> list[int] | None:
     """The axes of a window that a slice of `shape` keeps, if it drops only ones of size 1."""
     kept: list[int] = []
     for axis, size in enumerate(sizes):
@@ -89,18 +89,25 @@ class Window(Op, traits=[PURE], returns=RANKED_TENSOR, sized_segments=True):
     def window(self) -> tuple[list[Mixed], list[Mixed], list[Mixed]]:
         return self.offsets, self.sizes, self.strides
 
-    def check_window(self, s: Shapes, whole: Type, part: Type) -> list[int]:
-        """Gives the axes of `whole` that `part` keeps."""
+    @property
+    def part_type(self) -> Type:
+        raise NotImplementedError
+
+    @property
+    def kept_axes(self) -> list[int]:
+        """The axes of the whole that the part has too."""
+        return _kept_axes(shape_of(self.sizes), self.part_type.shape) or []
+
+    def check_window(self, s: Shapes, whole: Type, part: Type) -> None:
         for name in _LISTS:
             check_list(s, *self._stored(name), whole.rank, name)
         numbers = [n for n in (*self.offsets, *self.sizes) if isinstance(n, int)]
         s.require(min(numbers, default=0) >= 0, "offsets and sizes cannot be negative")
         s.require(not any(map(leaves, whole.shape, *self.window)), f"the slice leaves {whole}")
         wanted = whole.with_shape(shape_of(self.sizes))
-        kept = kept_axes(wanted.shape, part.shape)
+        kept = _kept_axes(wanted.shape, part.shape)
         fits = kept is not None and part.element is whole.element
         s.require(fits, f"the slice is {part}, but should be {wanted}, less any axes of size 1")
-        return kept or []
 
     @classmethod
     def parse_window(cls, p: Parser, draft: Draft) -> None:
@@ -137,14 +144,18 @@ class ExtractSlice(Window, dialect=dialect, name="extract_slice"):
         steps = strides or [1] * len(sizes)
         return cls(source, *split(offsets), *split(sizes), *split(steps), type=type)
 
+    @property
+    def part_type(self) -> Type:
+        return self.type
+
     def shape(self, s: Shapes) -> Shaped:
-        kept = self.check_window(s, self.source.type, s.declared())
-        sizes = self.sizes
-        return Shaped(extents(s, [sizes[axis] for axis in kept]), self.source.type.element)
+        self.check_window(s, self.source.type, s.declared())
+        sizes = extents(s, self.sizes)
+        return Shaped([sizes[axis] for axis in self.kept_axes], self.source.type.element)
 
 
 class InsertSlice(Window, dialect=dialect, name="insert_slice"):
-    """`dest` with a part replaced by `source`, which may lack axes of size 1. Build it with `of`."""
+    """`dest` with a part replaced by `source`, which may lack unit axes. Build it with `of`."""
 
     source: Value = operand(RANKED_TENSOR)
     dest: Value = operand(RANKED_TENSOR)
@@ -167,6 +178,10 @@ class InsertSlice(Window, dialect=dialect, name="insert_slice"):
     ) -> InsertSlice:
         steps = strides or [1] * len(sizes)
         return cls(source, dest, *split(offsets), *split(sizes), *split(steps), type=dest.type)
+
+    @property
+    def part_type(self) -> Type:
+        return self.source.type
 
     def shape(self, s: Shapes) -> Shaped | Type:
         self.check_window(s, self.dest.type, self.source.type)
@@ -213,6 +228,13 @@ class Pad(
     @property
     def high(self) -> list[Mixed]:
         return join(self.dynamic_high, self.static_high)
+
+    @property
+    def fill(self) -> Value | None:
+        """The value from outside that the body yields, if that is all it does."""
+        block = self.body.block
+        (value,) = self.body.returned
+        return value if block.first is block.last and value.block is not block else None
 
     def shape(self, s: Shapes) -> Shaped:
         (dims, element), type = s.of(self.source), s.declared()
