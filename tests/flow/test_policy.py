@@ -178,11 +178,11 @@ def test_siblings_merge_and_strangers_do_not():
 )
 def test_no_region_crosses_a_barrier_or_an_effect(fence):
     module = fused(f"""
-    %0 = stablehlo.sine %x : !m
+    %0 = stablehlo.negate %x : !m
     {fence}
     %1 = stablehlo.cosine %0 : !m
     return %1 : !m""")
-    assert kernels(module) == ["sine", "cosine"]
+    assert kernels(module) == ["negate", "cosine"]
     assert "barrier" in reasons(module)
 
 

@@ -4,9 +4,11 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
 
 import passctl
 import peers
+from hlo_programs import assert_same, programs
 from passctl import DYNAMIC, Builder, Region, f32, i1, tensor
 from passctl_flow.ops.flow import DispatchRegion
 from passctl_mhlo.ops import control_flow as flow
@@ -171,6 +173,15 @@ def test_later_passes_leave_regions_whole(seed):
     check_policy(module)
     assert run_checked(module, OUTLINE, arrays, expected) == 0
     run_checked(passctl.parse(str(module)), "optimize", arrays, expected)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(programs(most_steps=30))
+def test_every_kind_of_op_keeps_its_bits(program):
+    module, expected = passctl.parse(program.text), program.expected()
+    for pipeline in (f"{IDENTIFY}{{max-ops=3}}", FOLD, "canonicalize", OUTLINE):
+        passctl.Pipeline.parse(pipeline).run(module)
+        assert_same(passctl.evaluate(module, *program.inputs), expected)
 
 
 @pytest.mark.parametrize("pipeline", ["to-flow", f"to-flow,{OUTLINE}"])

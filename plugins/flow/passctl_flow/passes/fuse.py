@@ -31,15 +31,14 @@ class FusionPass(Pass):
             return
         for producer, consumer, reason in boundaries(scan):
             edge = consumer.producers[producer][0]
-            self.remark(
-                edge.target.op,
-                f"'{edge.target.op.name}' is not fused with {_named(edge.source.op)}: "
-                f"{reason or 'planning stopped at its limit of rounds'}",
-            )
+            source, target = edge.source.op, edge.target.op
+            place = f" at {source.position}" if source.position else ""
+            pair = f"{_named(target)} is not fused with {_named(source)}{place}"
+            self.remark(target, f"{pair}: {reason or 'planning reached its limit of rounds'}")
         for group in scan.groups():
             op, neighbours = group.nodes[0].op, (group.producers, group.consumers)
             if group.outside and all(any(not g.outside for g in side) for side in neighbours):
-                self.remark(op, f"'{op.name}' is not dispatchable, so it stands between regions")
+                self.remark(op, f"{_named(op)} is not dispatchable, so it stands between regions")
 
     def measure(self, regions: list[DispatchRegion], policy: Policy) -> None:
         moved = [traffic(region, policy) for region in regions]
@@ -59,8 +58,7 @@ def _role(word: str) -> Role:
 
 def _named(op: Op) -> str:
     made_at = op.location and op.location.file_and_line()
-    place = f" at {op.position}" if op.position else ""
-    return f"'{op.name}'{place} (from {made_at})" if made_at else f"'{op.name}'{place}"
+    return f"'{op.name}' (from {made_at})" if made_at else f"'{op.name}'"
 
 
 class IdentifyRegions(FusionPass, name="flow-identify-dispatch-regions"):

@@ -62,7 +62,7 @@ class Group:
     rank: float
     """Grows along every edge."""
     epoch: int
-    """Grows at each effect or barrier."""
+    """Each fence, which is an effect or a barrier, has its own, as has each stretch between."""
     producers: Links
     consumers: Links
     outside: bool = False

@@ -37,6 +37,8 @@ class Floating(NamedTuple):
     reads: Sequence[Read]
     weight: int
     """The number of ops in a clone."""
+    computes: bool
+    """Whether any of them is arithmetic."""
     position: int
     epoch: int
     origin: DispatchRegion | None
@@ -82,6 +84,7 @@ class Scan:
         self.readers: dict[Value, list[Node]] = {}
         """For each value, the nodes that read it no more than once."""
         self._groups: list[Group] = []
+        self._epochs: dict[Op, int] = {}
         self._position = self._epoch = 0
         self._origin: DispatchRegion | None = None
         self._scan()
@@ -96,8 +99,14 @@ class Scan:
         ops = list(self.block)
         described = list(map(self.policy.facts, ops))
         on_host = self._shape_arithmetic(ops, described)
+        epoch = 0
+        for op, facts in zip(ops, described, strict=True):
+            is_fence = facts.barrier or not op.is_pure()
+            self._epochs[op] = epoch + is_fence
+            epoch += 2 * is_fence
         for op, facts in zip(ops, described, strict=True):
             if not facts.constant:
+                self._epoch = self._epochs[op]
                 self._visit(op, facts, op in on_host)
 
     def _visit(self, op: Op, facts: Facts, on_host: bool) -> None:
@@ -123,12 +132,9 @@ class Scan:
     # Ops outside regions.
 
     def _add_outside(self, op: Op) -> None:
-        is_fence = self.policy.facts(op).barrier or not op.is_pure()
         reads = [read for value in self._used_by(op) for read in self._stored(value, op)]
         self._position += 1
-        self._epoch += is_fence
         node = self._new_node(op, self._position, self._epoch, 0)
-        self._epoch += is_fence
         node.group.outside = True
         self._link_stored(node, reads)
 
@@ -149,12 +155,13 @@ class Scan:
 
     def _float(self, op: Op, facts: Facts) -> bool:
         weight, floating = 1, self.floating
+        computes = is_arithmetic = facts.role is Role.ELEMENTWISE
         for value in op.operands:
             if value in floating:
                 weight += floating[value].weight
-        if weight > _MOST_CLONED:
+                computes |= floating[value].computes
+        if weight > _MOST_CLONED or (computes and self._is_used_past_a_fence(op)):
             return False
-        is_arithmetic = facts.role is Role.ELEMENTWISE
         reads: list[Read] = []
         for value, use in zip(op.operands, facts.uses, strict=True):
             if is_arithmetic and value in self.nodes and self._is_computed(value):
@@ -164,8 +171,11 @@ class Scan:
         if is_arithmetic and not self._is_better_cloned(op, reads):
             return False
         place = (self._position, self._epoch, self._origin)
-        floating[op] = Floating(op, op.operands, facts, reads, weight, *place)
+        floating[op] = Floating(op, op.operands, facts, reads, weight, computes, *place)
         return True
+
+    def _is_used_past_a_fence(self, op: Op) -> bool:
+        return any(self._epochs.get(user, 0) > self._epoch + 1 for user in op.users)
 
     def _is_computed(self, value: Value) -> bool:
         return value in self.nodes and not self.nodes[value].group.outside
