@@ -1,0 +1,93 @@
+"""The caches are no second implementation: with them off, every result is the same."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import passctl
+from passctl.errors import Source
+from passctl.passes.canonicalize import Canonicalize
+from passctl.rewrite.driver import Driver
+from passctl.text.files import parse_source
+from passctl.text.printer import print_op
+from passctl_mhlo.ops.movement import Transpose
+
+T = "tensor<2x2xf32>"
+SOUND = [
+    f"stablehlo.add {{0}}, {{1}} : {T}",
+    "stablehlo.multiply {0}, {1} : !alias",
+    f"stablehlo.negate {{0}} : {T}",
+    f"stablehlo.subtract {{0}},\n    {{1}} : {T}",
+    f"stablehlo.clamp {{0}}, {{1}}, {{0}} : {T}",
+    f"stablehlo.constant dense<1.0> : {T}",
+    f"stablehlo.transpose {{0}}, dims = [1, 0] : ({T}) -> {T}",
+    f"stablehlo.reduce({{0}} init: %zero) applies stablehlo.add across dimensions = [] : ({T}, tensor<f32>) -> {T}",
+    f'stablehlo.abs {{0}} {{{{note = "{{1}} // not a comment"}}}} : {T}',
+    f'stablehlo.abs {{0}} {{{{note = "a loc(b)", n = #attr}}}} : {T}',
+    f'"test.op"({{0}}) : ({T}) -> {T}',
+    f'"test.op"({{0}}) ({{{{ "test.use"({{1}}) : ({T}) -> () }}}}) : ({T}) -> {T}',
+    f"stablehlo.optimization_barrier {{0}} : {T}",
+    f"stablehlo.add {{0}}, %pair#1 : {T}",
+    f"stablehlo.add %pair#0, {{0}} : {T}",
+]
+FAULTY = [
+    f"stablehlo.add {{0}}, %zero : {T}",
+    f"stablehlo.add {{0}}, %late : {T}",
+    f"stablehlo.negate %nowhere : {T}",
+]
+ENDINGS = ["\n  "] * 6 + [
+    " ",
+    "\r\n\t",
+    " // %x, loc(\n  ",
+    " loc(#l)\n  ",
+    ' loc("%x")\n  ',
+    "\n   loc(#l)\n  ",
+]
+
+
+@st.composite
+def modules(draw):
+    names, body = ["%x", "%y"], []
+    forms = draw(st.lists(st.sampled_from(SOUND), min_size=1, max_size=4))
+    for number in range(draw(st.integers(1, 25))):
+        is_faulty = draw(st.integers(0, 60)) == 33
+        form = draw(st.sampled_from(FAULTY if is_faulty else forms))
+        used = [draw(st.sampled_from(names[-4:])) for _ in range(2)]
+        names.append(names[-1] if is_faulty and number % 2 else f"%v{number}")
+        body.append(f"{names[-1]} = {form.format(*used)}{draw(st.sampled_from(ENDINGS))}")
+    return f"""!alias = {T}
+#attr = 1 : i8
+func.func @main(%x: {T}, %y: {T}, %zero: tensor<f32>) -> {T} {{
+  %pair:2 = "test.pair"() : () -> ({T}, {T})
+  {"".join(body)}%late = stablehlo.add {names[-1]}, {names[-2]} : {T}
+  return %late : {T}
+}}
+#l = loc("model.py":1:2)
+"""
+
+
+def everything(text, cache):
+    try:
+        module = parse_source(Source("test", text), allow_unregistered=True, cache=cache)
+    except passctl.Error as error:
+        return str(error)
+    seen = [[op.position for op in module.walk()]]
+
+    def look():
+        for generic, locations in ((False, False), (False, True), (True, False)):
+            seen.append(
+                "".join(print_op(module, generic=generic, locations=locations, cache=cache))
+            )
+
+    look()
+    for op in module.walk(Transpose)[::2]:
+        op.permutation = (0, 1)
+    look()
+    Driver(Canonicalize().rules_for, cache=cache).run(module)
+    look()
+    return seen
+
+
+@settings(derandomize=True, max_examples=250, deadline=None)
+@given(modules())
+def test_results_are_the_same_without_caches(text):
+    assert everything(text, cache=True) == everything(text, cache=False)

@@ -1,0 +1,129 @@
+import gc
+import random
+import weakref
+
+import pytest
+
+import passctl
+from passctl import Builder, Dialect, Op, Value, f32, i32, operand, tensor
+from passctl_mhlo.ops.elementwise import Add, Negate
+from passctl_mhlo.ops.movement import Reshape, Transpose
+
+TEXT = """func.func @main(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {
+  %0 = mhlo.negate %x : tensor<2x3xf32>
+  %1 = "mhlo.transpose"(%0) {permutation = dense<[1, 0]> : tensor<2xi64>} : (tensor<2x3xf32>) -> tensor<3x2xf32>
+  return %1 : tensor<3x2xf32>
+}"""
+
+
+@pytest.fixture
+def module():
+    return passctl.parse(TEXT)
+
+
+def test_types_are_interned_and_read_only():
+    assert tensor([2, 3], f32) is passctl.parse_type("tensor<2x3xf32>")
+    with pytest.raises(AttributeError, match="read-only"):
+        tensor([2], f32).element = i32
+
+
+def test_floats_are_keyed_by_their_bits():
+    assert passctl.dense(0.0, f32) is not passctl.dense(-0.0, f32)
+    assert passctl.dense(float("nan"), f32) is passctl.dense(float("nan"), f32)
+
+
+def test_ops_match_as_patterns(module):
+    match module.walk(Transpose):
+        case [Transpose(Negate(x), (1, 0))]:
+            assert x.type.shape == (2, 3)
+        case _:
+            pytest.fail("no match")
+
+
+def test_only_inserting_links_uses_and_it_passes_on_spelling_and_place(module):
+    (old,) = module.walk(Transpose)
+    new = Transpose(old, (1, 0))
+    assert new.type.shape == (2, 3)
+    assert new not in old.users
+    Builder.after(old).emit(new)
+    assert new in old.users
+    assert (new.name, new.position.line) == ("mhlo.transpose", 3)
+    assert str(new.attributes["permutation"]) == "dense<[1, 0]> : tensor<2xi64>"
+
+
+@pytest.mark.parametrize(
+    ("misuse", "cause"),
+    [
+        (lambda op: op.erase(), "while 'mhlo.transpose' uses it"),
+        (lambda op: op.block.insert(op), "already in a block"),
+        (lambda op: op.replace_with([]), "has 1 result, not 0"),
+        (lambda op: op.replace_with(Negate(op.x)), "that are in a block"),
+        (lambda op: op.set_operands([op.x, op.x]), "takes 1 operand, not 2"),
+        (lambda op: op.parent.move_before(op), "cannot move"),
+        (lambda op: op.block.erase_arguments(op.block.arguments), "uses argument 0"),
+        (lambda op: passctl.Module(op.block.region), "belongs to 'func.func'"),
+        (lambda op: Reshape(op), "pass type="),
+        (lambda op: Transpose(op, (0, 0)), "permutation"),
+    ],
+)
+def test_misuse_is_refused_and_changes_nothing(module, misuse, cause):
+    before = str(module)
+    with pytest.raises(passctl.Error, match=cause):
+        misuse(module.walk(Negate)[0])
+    passctl.verify(module)
+    assert str(module) == before
+
+
+def test_an_erased_op_cannot_come_back(module):
+    (op,) = module.walk(Negate)
+    block = op.block
+    op.replace_with(op.x)
+    with pytest.raises(passctl.Error, match="was erased"):
+        block.insert(op)
+
+
+def test_a_changed_field_is_verified_later(module):
+    (op,) = module.walk(Transpose)
+    op.permutation = (0, 1)
+    with pytest.raises(passctl.Error, match="should be tensor<2x3xf32>"):
+        passctl.verify(module)
+
+
+def test_a_clone_shares_no_values(module):
+    copy = module.clone()
+    assert passctl.fingerprint(copy) == passctl.fingerprint(module)
+    (op,) = copy.walk(Negate)
+    op.replace_with(op.x)
+    assert str(module) == str(passctl.parse(TEXT)) != str(copy)
+
+
+def test_order_holds_under_any_insertions(module):
+    rng, ops = random.Random(0), module.walk(Negate)
+    block, x = ops[0].block, ops[0].x
+    for _ in range(600):
+        ops.append(block.insert(Add(x, x), rng.choice([ops[-1], ops[0], rng.choice(ops)])))
+        a, b = ops[-1], rng.choice(ops)
+        assert a.is_before(b) == ([*block].index(a) < [*block].index(b))
+
+
+def test_a_field_may_not_shadow_what_every_op_has():
+    with pytest.raises(TypeError, match=r"shadows Op\.results"):
+
+        class Bad(Op, dialect=Dialect("bad"), name="op"):
+            results: Value = operand()
+
+
+def test_intern_tables_keep_nothing_alive():
+    module = passctl.parse("%0 = stablehlo.constant dense<[1, 2, 77]> : tensor<3xi32>")
+    str(module)
+    (op,) = module
+    remains = [weakref.ref(op.value), weakref.ref(op.sig)]
+    del module, op
+    gc.collect()
+    assert [ref() for ref in remains] == [None, None]
+
+
+def test_bulk_work_leaves_the_collector_as_it_was():
+    with passctl.bulk_work(), passctl.bulk_work():
+        assert not gc.isenabled()
+    assert gc.isenabled()
