@@ -143,6 +143,7 @@ from passctl.ir.types import (
 )
 from passctl.ir.verifier import verify
 from passctl.passes.base import Pass
+from passctl.passes.fast_math import fast_math
 from passctl.pipeline.records import Observer, PassRun
 from passctl.pipeline.running import Pipeline
 from passctl.plugins.hooks import DialectEntry, hookimpl
@@ -202,11 +203,11 @@ __all__ = [
     "ceil_div", "check_shapes", "checked_arguments", "combine", "compact", "compatible",
     "compatible_shapes", "counted", "create", "dense", "dense_array", "dense_from_bytes",
     "dictionary", "dictionary_text", "dtype_of", "evaluate", "exactly", "f16", "f32", "f64",
-    "find_function", "fingerprint", "fold", "function_text", "function_type", "hookimpl", "i1",
-    "i16", "i32", "i64", "i8", "identifier", "index", "infer_types", "is_private", "is_tensor",
-    "load", "lookup", "op_class", "operand", "operands", "overwrites_first", "parse", "parse_type",
-    "quoted", "reference", "region", "regions", "reserve", "results_text", "returns_views", "save",
-    "set_types", "signature", "successor", "successors", "suggestion", "symbol_name", "symbols",
-    "tensor", "tensor_of", "to_array", "to_dense", "types_text", "ui16", "ui32", "ui64", "ui8",
-    "using_plugins", "verify",
+    "fast_math", "find_function", "fingerprint", "fold", "function_text", "function_type",
+    "hookimpl", "i1", "i16", "i32", "i64", "i8", "identifier", "index", "infer_types", "is_private",
+    "is_tensor", "load", "lookup", "op_class", "operand", "operands", "overwrites_first", "parse",
+    "parse_type", "quoted", "reference", "region", "regions", "reserve", "results_text",
+    "returns_views", "save", "set_types", "signature", "successor", "successors", "suggestion",
+    "symbol_name", "symbols", "tensor", "tensor_of", "to_array", "to_dense", "types_text", "ui16",
+    "ui32", "ui64", "ui8", "using_plugins", "verify",
 ]  # fmt: skip

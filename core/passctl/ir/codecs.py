@@ -39,8 +39,8 @@ class Codec(Generic[T]):
     def text(self, value: T, spelling: str) -> str:
         return str(self.encode(value, spelling))
 
-    def upgrade(self, attribute: Attribute, spelling: str) -> Attribute:
-        """Today's form of an attribute that was read in an older one."""
+    def upgrade(self, attribute: Attribute, spelling: str) -> Attribute | None:
+        """Today's form of an attribute as it was read; `None` if that is to leave it out."""
         return attribute
 
     def mismatch(self) -> Error:
@@ -133,7 +133,7 @@ class ArrayOf(Codec[tuple[T, ...]]):
     def upgrade(self, attribute: Attribute, spelling: str) -> Attribute:
         if not isinstance(attribute, ArrayAttr):
             return attribute
-        return ArrayAttr(tuple([self.item.upgrade(item, spelling) for item in attribute.items]))
+        return ArrayAttr(tuple([self.item.upgrade(item, spelling) or item for item in attribute.items]))
 
 
 class Enum(Codec[str]):

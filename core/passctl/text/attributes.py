@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from passctl.errors import Error, Source
 from passctl.ir import types as t
@@ -26,14 +26,23 @@ _ALIAS_IN_BODY = re.compile(rf"{STRING_LITERAL}|{ALIAS.pattern}(?!<)", re.ASCII)
 _PLAIN_TYPE = re.compile(r"tensor<((?:(?:[0-9]{1,18}|\?)x)*+)(\w+)>|[a-z]\w*+(?!\s*<)", re.ASCII)
 _ASSIGNMENT = re.compile(rf"({WORD.pattern}) =", re.ASCII)
 _PREFIX = re.compile(r"#(\w+)")
+_TYPE_COLON = re.compile(r":(?=\s*[a-z])")
 _INTEGER_TYPE = re.compile(r"(i|si|ui)([1-9][0-9]{0,3})")
 _EXTENTS = re.compile(r"(?:\s*(?:[0-9]{1,18}|\?)\s*x)*")
 _UNRANKED = re.compile(r"\*\s*x")
-_DENSE_BODY = re.compile(r"(?:[^>/]++|//[^\n]*+)*+")
+_DENSE_BODY = re.compile(rf'(?:[^>/"]++|//[^\n]*+|{STRING_LITERAL})*+')
 _INTEGER_AHEAD = re.compile(r"-?[0-9]++(?!\s*:|\.)")
 _OPAQUE_TYPES = ("vector", "memref")
 _OPAQUE_ATTRIBUTES = ("affine_set", "strided", "loc", "sparse", "distinct")
-_LONGEST_TEXT = 1 << 20
+_MOST_EXPANSION = 100
+
+
+class _Alias(NamedTuple):
+    """With the size that it has written out, since aliases of aliases grow exponentially."""
+
+    value: Attribute
+    length: int
+    depth: int
 
 
 class AttributeParser(Scanner):
@@ -41,7 +50,8 @@ class AttributeParser(Scanner):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self.aliases: dict[str, Attribute] = {}
+        self._aliases: dict[str, _Alias] = {}
+        self._expanded = 0
         self.blobs: dict[str, tuple[bytes, int]] = {}
         self._plain_types: dict[str, Type] = {}
 
@@ -219,34 +229,43 @@ class AttributeParser(Scanner):
             return found.splat
         return found.value if isinstance(found, StringAttr) else found
 
-    def _dense(self, start: int) -> Dense:
+    def _dense(self, start: int) -> Attribute:
         self.expect("<")
-        content: Any
-        if self.peek('"'):
-            end = self.text.find('"', self.pos + 1)
-            read: Callable[[Any, Type], Dense] = from_blob
-            content = self.located(start, hex_bytes, self.text, self.pos + 1, end)
-            self.move_to(end + 1)
+        first = self.pos
+        is_blob = self.text.startswith('"', first)
+        if (
+            is_blob
+            and (quote := self.text.find('"', first + 1)) > 0
+            and self.text[quote - 1] != "\\"
+        ):
+            self.move_to(quote + 1)  # Quicker than a pattern, and a blob may be most of the file.
         else:
-            read, content = from_list, self.take(_DENSE_BODY, "numbers")
+            self.take(_DENSE_BODY, "numbers")
+        end = self.pos
         self.expect(">", ":")
-        return self.located(start, read, content, self._constant_type())
+        pos, type = self.pos, self.type()
+        if isinstance(type.element, t.OpaqueType):  # A vector, or elements such as strings.
+            return OpaqueAttr(f"dense<{self.text[first:end]}> : {type}")
+        self._require_static(type, pos)
+        if not is_blob:
+            return self.located(start, from_list, self.text[first:end], type)
+        data = self.located(start, hex_bytes, self.text, first + 1, quote)
+        return self.located(start, from_blob, data, type)
 
     def _resource(self, start: int) -> DenseResource:
         self.expect("<")
         name = self.key()
         self.expect(">", ":")
-        type = self._constant_type()
+        pos, type = self.pos, self.type()
+        self._require_static(type, pos)
         data, alignment = self.blobs.get(name, (b"", 0))
         if alignment and len(data) != type.size * self.located(start, item_size, type.element):
             raise self.error(f"the {len(data):,} bytes of '{name}' do not fill {type}", start)
         return DenseResource(type, data, name, alignment)
 
-    def _constant_type(self) -> Type:
-        start, type = self.pos, self.type()
+    def _require_static(self, type: Type, start: int) -> None:
         if not (t.is_tensor(type) and type.static):
             raise self.error(f"a constant needs a tensor type of static shape, not {type}", start)
-        return type
 
     def _array(self) -> DenseArray:
         self.expect("<")
@@ -259,18 +278,37 @@ class AttributeParser(Scanner):
 
     # What dialects define.
 
+    def define_alias(self, name: str) -> None:
+        """What follows `name =`."""
+        start, expanded, self._deepest = self.pos, self._expanded, 0
+        if name in self._aliases:
+            raise self.error(f"{name} is defined twice")
+        value = self.attribute() if name[0] == "#" else self.type()
+        length = self.pos - start + self._expanded - expanded
+        self._aliases[name] = _Alias(value, length, self._deepest)
+
+    def _expand(self, name: str) -> Attribute:
+        value, length, depth = self._aliases[name]
+        self._expanded += length
+        if self._expanded > _MOST_EXPANSION * len(self.text) + (1 << 20):
+            raise self.error("the file's aliases stand for too much text")
+        self.descend(depth)
+        self.ascend(depth)
+        return value
+
     def _named(self) -> Attribute:
         """An alias, or a dialect's type or attribute."""
         start, name = self.pos, self.take(ALIAS, "a name")
         has_body = self.text.startswith("<", start + len(name))
         if "." not in name and not has_body:
-            if name not in self.aliases:
+            if name not in self._aliases:
                 raise self.error(f"the alias {name} is not defined", start)
-            return self.aliases[name]
+            return self._expand(name)
         dialect = self.located(start, self.installed_dialect, name[1:].partition(".")[0])
         if dialect and name in dialect.attributes:
             return self.located(start, dialect.attributes[name].parse, self)
         source = name + (self._opaque_body() if has_body else "")
+        source += self._type_suffix() if name[0] == "#" and has_body else ""
         opaque = t.OpaqueType(source) if name[0] == "!" else OpaqueAttr(source)
         if dialect:
             self.located(start, dialect.check_opaque, opaque)
@@ -278,14 +316,15 @@ class AttributeParser(Scanner):
 
     def _opaque_body(self) -> str:
         """Text in brackets. Aliases are written out, since their definitions are not kept."""
-        start = self.pos
-        body = _ALIAS_IN_BODY.sub(lambda m: str(self.aliases.get(m[0], m[0])), self.balanced())
-        if len(body) > max(_LONGEST_TEXT, self.pos - start):
-            raise self.error("the aliases in here stand for too much text", start)
-        return body
+        if self.text[self.pos : self.pos + 1] not in ("<", "(", "["):
+            raise self.expected("a bracket")
+        return _ALIAS_IN_BODY.sub(
+            lambda m: str(self._expand(m[0])) if m[0] in self._aliases else m[0], self.balanced()
+        )
 
     def _type_suffix(self) -> str:
-        return f" : {self.type()}" if self.accept(":") else ""
+        """Not the colon that an op's syntax has after an attribute, which a function type follows."""
+        return f" : {self.type()}" if self.match(_TYPE_COLON) else ""
 
 
 def _shape(extents: str) -> tuple[int, ...]:

@@ -81,8 +81,9 @@ class Draft:
     def final_attributes(self) -> dict[str, Attribute]:
         attributes, cls = self.attributes, self.cls
         for field in cls.attribute_fields:
-            if field.key in attributes:
-                attributes[field.key] = field.codec.upgrade(attributes[field.key], self.spelling)
+            given = attributes.pop(field.key, None)
+            if given and (upgraded := field.codec.upgrade(given, self.spelling)):
+                attributes[field.key] = upgraded
         if cls.sized_segments and "operands" not in self._given:
             sizes = tuple([len(self[field.name]) for field in cls.operand_fields])
             attributes[SEGMENT_SIZES] = I32_ARRAY.encode(sizes, self.spelling)

@@ -75,14 +75,12 @@ class Parser(AttributeParser):
         return module
 
     def _alias(self) -> None:
-        start, name = self.pos, self.take(ALIAS, "an alias")
+        name = self.take(ALIAS, "an alias")
         self.expect("=")
         if name[0] == "#" and self.accept("loc"):
             self.locations.define(name)
-        elif name in self.aliases:
-            raise self.error(f"{name} is defined twice", start)
         else:
-            self.aliases[name] = self.attribute() if name[0] == "#" else self.type()
+            self.define_alias(name)
 
     # For custom syntax.
 

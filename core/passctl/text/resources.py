@@ -11,13 +11,14 @@ from passctl.text.literals import hex_bytes
 from passctl.text.scanner import Scanner
 
 OPENER = "{-#"
+_TRAILER = 10_000
 
 
 def read_blobs(source: Source) -> tuple[dict[str, tuple[bytes, int]], int]:
     """Each builtin blob's data and alignment, by name, and where the section starts (or -1)."""
     blobs: dict[str, tuple[bytes, int]] = {}
-    start = source.text.rfind("\n" + OPENER) + 1
-    if not start:
+    start = source.text.rfind(OPENER) if "#-}" in source.text[-_TRAILER:] else -1
+    if start < 0:
         return blobs, -1
     p = Scanner(source)
 

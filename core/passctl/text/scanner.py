@@ -33,7 +33,7 @@ class Scanner:
         self.source = source
         self.text = source.text
         self.pos = 0
-        self._depth = 0
+        self._depth = self._deepest = 0
         self.move_to(0)
 
     def move_to(self, end: int) -> None:
@@ -55,14 +55,16 @@ class Scanner:
         token = _NEXT_TOKEN.match(self.text, self.pos)
         return self.error(f"expected {what}, found {repr(token[0]) if token else 'the end'}")
 
-    def descend(self) -> None:
-        """Notes one more level of nesting. `ascend` undoes it."""
-        self._depth += 1
-        if self._depth > MAX_NESTING:
-            raise self.error(f"nesting goes past the limit of {MAX_NESTING} levels")
+    def descend(self, levels: int = 1) -> None:
+        """Notes deeper nesting. `ascend` undoes it."""
+        self._depth += levels
+        if self._depth > self._deepest:
+            self._deepest = self._depth
+            if self._depth > MAX_NESTING:
+                raise self.error(f"nesting goes past the limit of {MAX_NESTING} levels")
 
-    def ascend(self) -> None:
-        self._depth -= 1
+    def ascend(self, levels: int = 1) -> None:
+        self._depth -= levels
 
     def peek(self, token: str) -> bool:
         """Whether this punctuation or whole word comes next."""
