@@ -163,14 +163,14 @@ if TYPE_CHECKING:
     from passctl.evaluation.arrays import Array, dtype_of, to_array, to_dense
     from passctl.evaluation.entry import checked_arguments, evaluate
     from passctl.evaluation.evaluator import ConcreteShapes, Evaluator, Jump
-    from passctl.evaluation.memory import compact, overwrites_first, reserve, returns_views
+    from passctl.evaluation.memory import compact, overwrites, reserve, returns_views
 else:
     # These need NumPy, which takes longer to import than a model takes to read.
     _LAZY = {
         "passctl.evaluation.arrays": ("Array", "dtype_of", "to_array", "to_dense"),
         "passctl.evaluation.entry": ("checked_arguments", "evaluate"),
         "passctl.evaluation.evaluator": ("ConcreteShapes", "Evaluator", "Jump"),
-        "passctl.evaluation.memory": ("compact", "overwrites_first", "reserve", "returns_views"),
+        "passctl.evaluation.memory": ("compact", "overwrites", "reserve", "returns_views"),
     }
 
     def __getattr__(name):
@@ -205,7 +205,7 @@ __all__ = [
     "dictionary", "dictionary_text", "dtype_of", "evaluate", "exactly", "f16", "f32", "f64",
     "fast_math", "find_function", "fingerprint", "fold", "function_text", "function_type",
     "hookimpl", "i1", "i16", "i32", "i64", "i8", "identifier", "index", "infer_types", "is_private",
-    "is_tensor", "load", "lookup", "op_class", "operand", "operands", "overwrites_first", "parse",
+    "is_tensor", "load", "lookup", "op_class", "operand", "operands", "overwrites", "parse",
     "parse_type", "quoted", "reference", "region", "regions", "reserve", "results_text",
     "returns_views", "save", "set_types", "signature", "successor", "successors", "suggestion",
     "symbol_name", "symbols", "tensor", "tensor_of", "to_array", "to_dense", "types_text", "ui16",

@@ -14,7 +14,7 @@ from passctl.ir.floats import FORMATS
 ATTRIBUTES = [
     "unit",
     "true",
-    "-7 : i3",
+    "-4 : i3",
     "255 : ui8",
     "-9223372036854775808 : i64",
     "18446744073709551615 : i64",
@@ -163,7 +163,7 @@ def test_forward_references_and_blocks_round_trip():
         ("func.func @f() {\n  return %x : f32\n}", "2:10", "%x is not defined"),
         ("func.func @f(%x: f32) {\n  return %x : i32\n}", "2:10", "has type f32, not i32"),
         ("func.func @f(%x: f32, %x: f32) { return }", "1:23", "defined twice"),
-        ("func.func @f() {\n  stablehlo.ad\n}", "2:3", "did you mean 'stablehlo.add'"),
+        ("func.func @f() {\n  stablehlo.addd\n}", "2:3", "did you mean 'stablehlo.add'"),
         ('"gpu.launch"() : () -> ()', "1:1", "no plugin has the dialect 'gpu'"),
         ("func.func @f() {", "1:17", "expected '}', found the end"),
         ("func.func @f() { return }\nfunc.func @f() { return }", "2:1", "@f is defined twice"),

@@ -88,6 +88,3 @@ def overwrites(position: int) -> Callable[[F], F]:
         return rule
 
     return mark
-
-
-overwrites_first = overwrites(0)

@@ -323,7 +323,7 @@ class AttributeParser(Scanner):
         )
 
     def _type_suffix(self) -> str:
-        """Not the colon that an op's syntax has after an attribute, which a function type follows."""
+        """A colon before a function type is left, since it belongs to the op."""
         return f" : {self.type()}" if self.match(_TYPE_COLON) else ""
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from passctl.errors import Source, counted
+from passctl.errors import Error, Source, counted
 from passctl.ir.attributes import dictionary
 from passctl.ir.builtin import PROPERTIES, Module, Unregistered
 from passctl.ir.dialect import FUNCTION, GRAPH, ISOLATED, SYMBOL_TABLE, Dialect
@@ -200,13 +200,24 @@ class Parser(AttributeParser):
         return name, max(self.integer(), 0) if self.accept(":") else 1
 
     def _custom(self) -> Draft:
-        name = self.take(WORD, "an op")
-        if "." not in name:
-            dialect = self._default_dialect()
-            is_own = dialect and f"{dialect.name}.{name}" in dialect.ops
-            name = (
-                f"{dialect.name}.{name}" if dialect and is_own else self._registry.full_name(name)
-            )
+        word, dialect = self.take(WORD, "an op"), self._default_dialect()
+        if "." in word:
+            return self._custom_form(word)
+        declared, own = self._registry.full_name(word), f"{dialect and dialect.name}.{word}"
+        if dialect is None or own not in dialect.ops or own == declared:
+            return self._custom_form(declared)
+        start, owners = self.pos, len(self._owners)
+        try:
+            return self._custom_form(own)
+        except Error:
+            if declared == word:
+                raise
+        # The word is also a declared bare name: `constant @f` is func's, and `constant 1` arith's.
+        self.pos = start
+        del self._owners[owners:]
+        return self._custom_form(declared)
+
+    def _custom_form(self, name: str) -> Draft:
         cls = self._registry.op_class(name, allow_unregistered=False)
         draft = Draft(cls, name)
         self._owners.append(cls)

@@ -55,7 +55,7 @@ def passctl_rules() -> dict[str, dict[str, str | list[str]]]:
         "fast-math": {"stablehlo": "passctl_mhlo.fast_math"},
         "fusion": dict.fromkeys(every_dialect, "passctl_mhlo.fusion"),
         "reference": dict.fromkeys(every_dialect, "passctl_mhlo.evaluate"),
-        "to-linalg": dict.fromkeys(every_dialect, "passctl_mhlo.to_linalg"),
+        "to-linalg": dict.fromkeys(("stablehlo", "chlo", "sdy"), "passctl_mhlo.to_linalg"),
     }
 
 

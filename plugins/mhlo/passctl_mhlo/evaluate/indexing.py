@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passctl import Array, Evaluator, overwrites_first, reference, reserve
+from passctl import Array, Evaluator, overwrites, reference, reserve
 from passctl_mhlo.evaluate.bodies import Body
 from passctl_mhlo.evaluate.layout import along, as_indices, result_shape, strided
 from passctl_mhlo.ops.codecs import Axes, GatherDimensions, ScatterDimensions
@@ -67,7 +67,7 @@ def torch_index_select(op: TorchIndexSelect, x: Array, indices: Array) -> Array:
 
 
 @reference
-@overwrites_first
+@overwrites(0)
 def scatter(op: Scatter, run: Evaluator, *arrays: Array) -> list[Array]:
     count, body, numbers = len(op.inputs), Body(run, op.body), op.dimension_numbers
     first, indices, updates = arrays[0], arrays[count], arrays[count + 1 :]

@@ -10,7 +10,7 @@ from passctl import (
     Array,
     Error,
     dtype_of,
-    overwrites_first,
+    overwrites,
     reference,
     reserve,
     returns_views,
@@ -121,7 +121,7 @@ def dynamic_slice(op: ops.DynamicSlice, x: Array, *starts: Array) -> Array:
 
 @reference
 @returns_views
-@overwrites_first
+@overwrites(0)
 def dynamic_update_slice(op: ops.DynamicUpdateSlice, x: Array, update: Array, *at: Array) -> Array:
     x[_block(x, at, update.shape)] = update
     return x
