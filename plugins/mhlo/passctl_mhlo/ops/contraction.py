@@ -76,6 +76,9 @@ def _check_algorithm(attribute: Attribute, spelling: str) -> None:
         raise Error("no hardware has this combination of types and counts")
 
 
+ALGORITHM = Prefixed(_check_algorithm)
+
+
 class Contraction(Op, dialect=hlo, traits=[PURE], returns=ANY):
     """Sums products of `lhs` and `rhs`. The result may have a wider element type."""
 
@@ -127,7 +130,7 @@ class DotGeneral(Contraction, name="dot_general"):
 
     dimension_numbers: DotDimensions = attribute(DOT_DIMENSIONS, key="dot_dimension_numbers")
     precision_config: tuple[str, ...] = attribute(PRECISIONS, default=())
-    algorithm: Attribute | None = attribute(Prefixed(_check_algorithm), default=None)
+    algorithm: Attribute | None = attribute(ALGORITHM, default=None)
     syntax = {
         "stablehlo": "$lhs `,` $rhs `,`"
         " custom<options>($dimension_numbers, $precision_config, $algorithm)" + TYPES

@@ -180,10 +180,11 @@ class OptimizationBarrier(
     syntax = "attr-dict custom<pairs>"
 
     def shape(self, s: Shapes) -> Inferred:
+        s.require(
+            s.inferring or self.types == self.sig.operand_types,
+            "each result must have the type of its operand",
+        )
         return [shape_of(s, x) for x in self.inputs]
-
-    def has_custom_form(self) -> bool:
-        return self.types == self.sig.operand_types
 
     @classmethod
     def parse_pairs(cls, p: Parser, draft: Draft) -> None:

@@ -152,6 +152,7 @@ def _convolved(
     return op.shaped(s, dims)
 
 
+CONV_DIMENSIONS = _Layouts()
 _WINDOW: dict[str, tuple[str, Codec[tuple[object, ...]]]] = {
     "stride": ("window_strides", INTS),
     "pad": ("padding", PADDING),
@@ -164,7 +165,7 @@ _WINDOW: dict[str, tuple[str, Codec[tuple[object, ...]]]] = {
 class Convolution(Contraction, name="convolution"):
     """Slides the kernel `rhs` over `lhs`. An empty window list is the default on every axis."""
 
-    dimension_numbers: ConvDimensions = attribute(_Layouts())
+    dimension_numbers: ConvDimensions = attribute(CONV_DIMENSIONS)
     feature_group_count: int = attribute(I64)
     batch_group_count: int = attribute(I64)
     window_strides: Axes = attribute(INTS, default=())
@@ -215,7 +216,7 @@ class DynamicConv(Contraction, name="dynamic_conv"):
     """A `convolution` whose padding is an operand, with a row of low and high for each axis."""
 
     padding: Value = operand(INTEGERS)
-    dimension_numbers: ConvDimensions = attribute(_Layouts())
+    dimension_numbers: ConvDimensions = attribute(CONV_DIMENSIONS)
     feature_group_count: int = attribute(I64)
     batch_group_count: int = attribute(I64)
     window_strides: Axes = attribute(INTS, default=())

@@ -19,6 +19,7 @@ from passctl import (
     attribute,
     compatible,
     counted,
+    index,
     operand,
     operands,
     region,
@@ -118,6 +119,7 @@ class DynamicGather(Op, dialect=hlo, name="dynamic_gather", traits=[PURE], retur
     indices_are_sorted: bool = attribute(BOOL, default=False)
 
     def shape(self, s: Shapes) -> Shaped:
+        s.require(self.slice_sizes.type.element is not index, "slice_sizes cannot be indices")
         return _gathered(
             s, self.x, self.indices, self.dimension_numbers, s.values(self.slice_sizes)
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from passctl import (
     ANY_ATTRIBUTE,
@@ -12,6 +12,7 @@ from passctl import (
     ArrayAttr,
     ArrayOf,
     Attribute,
+    Codec,
     DictAttr,
     Error,
     Op,
@@ -25,10 +26,30 @@ from passctl import (
     function_type,
 )
 from passctl_mhlo.ops.bounds import check_encoding
-from passctl_mhlo.ops.codecs import Axes
+from passctl_mhlo.ops.codecs import (
+    ACCURACY,
+    CHANNEL,
+    DOT_DIMENSIONS,
+    GATHER_DIMENSIONS,
+    SCATTER_DIMENSIONS,
+    Axes,
+)
 from passctl_mhlo.ops.collectives import FUTURE, held_types
 from passctl_mhlo.ops.common import TOKEN, VALUE, hlo, leaves, part_of
+from passctl_mhlo.ops.contraction import ALGORITHM
+from passctl_mhlo.ops.convolution import CONV_DIMENSIONS
 from passctl_mhlo.ops.mhlo_only import BUNDLE
+
+_NAME = re.compile(r"#(\w+)\.(\w+)<")
+_STRUCTS: dict[str, Codec[Any]] = {
+    "channel_handle": CHANNEL,
+    "conv": CONV_DIMENSIONS,
+    "dot": DOT_DIMENSIONS,
+    "dot_algorithm": ALGORITHM,
+    "gather": GATHER_DIMENSIONS,
+    "result_accuracy": ACCURACY,
+    "scatter": SCATTER_DIMENSIONS,
+}
 
 
 class _ResultAlias(NamedTuple):
@@ -67,6 +88,12 @@ def check_opaque(item: Attribute) -> None:
             raise Error(f"unknown type {item}")
     elif _is_alias(item):
         _alias(item)
+    elif (name := _NAME.match(item.text)) and name[2] in _STRUCTS:
+        try:
+            _STRUCTS[name[2]].decode(item, name[1])
+        except Error as error:
+            # Its position is one inside the attribute's text, not in the file.
+            raise Error(f"{name[0][:-1]}: {error.message}") from None
 
 
 def check_annotations(op: Op) -> None:

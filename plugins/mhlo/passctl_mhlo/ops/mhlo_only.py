@@ -8,6 +8,7 @@ from passctl import (
     BOOL,
     I32,
     I64,
+    INDEX,
     PURE,
     STRING,
     SYMBOL_USE,
@@ -29,13 +30,13 @@ from passctl import (
     operands,
     region,
     tensor,
+    tensor_of,
     ui64,
 )
 from passctl_mhlo.ops.codecs import ALIASES, Alias
 from passctl_mhlo.ops.collectives import held_types
 from passctl_mhlo.ops.common import (
     ANY,
-    EXTENTS,
     FLOATS,
     INEXACT,
     INTEGERS,
@@ -51,6 +52,7 @@ from passctl_mhlo.ops.elementwise import Binary, Unary, common_shape
 from passctl_mhlo.ops.scans import Scanning, Selection
 
 _MHLO = ["mhlo"]
+_INDEX_VECTOR = tensor_of(INDEX, rank=1)
 _DOMAIN_KIND = Enum("kind", ["sharding"])
 _FUSION_KIND = Enum("fusion_kind", ["kLoop", "kInput", "kOutput", "kCustom"])
 
@@ -180,11 +182,11 @@ class Fusion(MhloOp, name="fusion", results=VARIADIC, returns=VALUE):
 
 
 class MinimumBroadcastShapes(
-    MhloOp, name="minimum_broadcast_shapes", traits=[PURE], results=VARIADIC
+    MhloOp, name="minimum_broadcast_shapes", returns=_INDEX_VECTOR, traits=[PURE], results=VARIADIC
 ):
     """The shapes of lowest rank that broadcast as `shapes` do. Build it with `types=`."""
 
-    shapes: Sequence[Value] = operands(EXTENTS)
+    shapes: Sequence[Value] = operands(_INDEX_VECTOR)
     syntax = "$shapes attr-dict `:` type($shapes) `->` type(results)"
 
     def shape(self, s: Shapes) -> None:

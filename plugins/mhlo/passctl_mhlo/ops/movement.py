@@ -228,9 +228,9 @@ class DynamicUpdateSlice(Movement, name="dynamic_update_slice"):
 class RealDynamicSlice(Movement, name="real_dynamic_slice"):
     """A `slice` whose ranges are operands."""
 
-    starts: Value = operand(EXTENTS)
-    limits: Value = operand(EXTENTS)
-    strides: Value = operand(EXTENTS)
+    starts: Value = operand(SHAPE)
+    limits: Value = operand(SHAPE)
+    strides: Value = operand(SHAPE)
     syntax = "operands" + TYPES
 
     def shape(self, s: Shapes) -> Shaped:

@@ -29,6 +29,7 @@ from passctl import (
     region,
 )
 from passctl_mhlo.ops.bodies import returned_types
+from passctl_mhlo.ops.bounds import limits
 from passctl_mhlo.ops.common import ANY, check_axes
 
 
@@ -41,8 +42,8 @@ class Selection(Op, traits=[PURE], results=2, returns=ANY):
     def shape(self, s: Shapes) -> list[Shaped]:
         dims, element = s.of(self.x)
         s.require(dims, "the operand must have an axis")
-        *batch, last = dims
-        s.require(not isinstance(last, int) or last >= self.k, "k exceeds the last extent")
+        s.require(not 0 <= limits(self.x.type)[-1] < self.k, "k exceeds the last extent")
+        batch = dims[:-1]
         return [Shaped([*batch, self.k], element), Shaped([*batch, self.k], i32)]
 
 

@@ -39,6 +39,7 @@ from passctl import (
 )
 from passctl_mhlo.ops.bodies import check_types, returned_types
 from passctl_mhlo.ops.common import TYPES, hlo, shape_of
+from passctl_mhlo.ops.shardings import check_shardings
 
 sdy = Dialect("sdy")
 sdy.constants(hlo.make_constant)
@@ -117,6 +118,10 @@ class Annotation(Op, dialect=sdy, traits=[UNFOLDABLE]):
 
     def has_custom_form(self) -> bool:
         return self.type is self.x.type
+
+    def verify(self) -> None:
+        if text := self.sig.values.get("sharding") or self.sig.values.get("out_sharding"):
+            check_shardings(self, text, self.types)
 
 
 class ShardingConstraint(Annotation, name="sharding_constraint"):
@@ -244,6 +249,11 @@ class Computation(Op, dialect=sdy, results=VARIADIC, traits=[PURE, ISOLATED, UNF
 
     inputs: Sequence[Value] = operands()
     body: Region = region()
+
+    def verify(self) -> None:
+        for key, types in (("in_shardings", self.sig.operand_types), ("out_shardings", self.types)):
+            if text := self.sig.values[key]:
+                check_shardings(self, text, types)
 
     @classmethod
     def parse_body(cls, p: Parser, draft: Draft) -> None:

@@ -1,0 +1,96 @@
+"""Every op is read and written as C++ MLIR does it."""
+
+import re
+from pathlib import Path
+
+import passctl
+import peers
+import pytest
+from passctl_mhlo.ops import hlo
+from passctl_mhlo.ops.chlo import chlo
+from passctl_mhlo.ops.sdy import sdy
+
+SAMPLES = {path.stem: path.read_text() for path in Path(__file__).parent.glob("samples/*.mlir")}
+
+
+def without_names(text):
+    """The words of a module, without comments, the module's own braces and SSA names."""
+    text = re.sub(r"//.*|%[\w#]+(:\d+|(, %\w+)+(?= =))?", "", text).strip()
+    return (text.removeprefix("module {")[:-1] if text.startswith("module {") else text).split()
+
+
+def as_mhlo():
+    module = passctl.parse(SAMPLES["common"])
+    passctl.Pipeline.parse("stablehlo-legalize-to-hlo").run(module)
+    return module
+
+
+def test_the_samples_hold_every_op():
+    modules = [as_mhlo(), *map(passctl.parse, SAMPLES.values())]
+    seen = {op.name for module in modules for op in module.walk()}
+    known = {*hlo.ops, *chlo.ops, *sdy.ops}
+    assert known - seen == {"stablehlo.uniform_quantize", "stablehlo.uniform_dequantize"} | {
+        "mhlo.uniform_quantize",
+        "mhlo.uniform_dequantize",
+    }
+
+
+def test_every_op_of_jaxlib_is_known():
+    peers.jax()
+    from jaxlib.mlir.dialects import chlo as _chlo, mhlo, sdy as _sdy, stablehlo
+
+    items = [item for module in (_chlo, mhlo, _sdy, stablehlo) for item in vars(module).values()]
+    names = {getattr(item, "OPERATION_NAME", None) for item in items} - {None}
+    assert names == {*hlo.ops, *chlo.ops, *sdy.ops}
+
+
+@pytest.mark.parametrize("name", sorted(SAMPLES))
+def test_printing_gives_the_text_that_cpp_printed(name):
+    assert without_names(str(passctl.parse(SAMPLES[name]))) == without_names(SAMPLES[name])
+
+
+@pytest.mark.parametrize("name", sorted(SAMPLES))
+def test_generic_forms_agree_with_cpp(name):
+    expected = peers.generic(SAMPLES[name])
+    assert peers.generic(passctl.parse(SAMPLES[name]).text(generic=True)) == expected
+    assert peers.generic(str(passctl.parse(expected))) == expected
+
+
+def test_the_mhlo_spelling_is_printed_as_cpp_prints_it():
+    text = str(as_mhlo())
+    assert "stablehlo" not in text
+    assert without_names(text) == without_names(str(peers.mlir_module(text)))
+
+
+def test_quantized_and_sparse_types_pass_through():
+    stored, other = (f"tensor<2x!quant.uniform<i8:f32, {scale}>>" for scale in ("0.5:3", "0.25"))
+    sparse = "tensor<2xf32, #sparse_tensor.encoding<{ map = (d0) -> (d0 : compressed) }>>"
+    module = passctl.parse(f"""
+        func.func @main(%a: tensor<2xf32>, %s: {sparse}) -> (tensor<2xf32>, {sparse}) {{
+          %q = stablehlo.uniform_quantize %a : (tensor<2xf32>) -> {stored}
+          %c = stablehlo.constant() <{{value = dense<0> : tensor<2xi8>}}> : () -> {stored}
+          %sum = stablehlo.add %q, %c : ({stored}, {stored}) -> {other}
+          %f = stablehlo.uniform_dequantize %sum : ({other}) -> tensor<2xf32>
+          %n = stablehlo.negate %s : {sparse}
+          return %f, %n : tensor<2xf32>, {sparse}
+        }}""")
+    before = str(module)
+    passctl.Pipeline.parse("optimize").run(module)
+    assert all(text in before for text in (stored, other, sparse))
+    assert sorted(without_names(str(passctl.parse(str(module))))) == sorted(without_names(before))
+
+
+def test_raw_convolution_numbers_print_as_layouts():
+    module = passctl.parse("""
+        func.func @main(%a: tensor<1x5x2xf32>, %k: tensor<3x2x4xf32>) {
+          "stablehlo.convolution"(%a, %k) {
+            dimension_numbers = #stablehlo.conv<raw
+              input_feature_dimension = 2, input_spatial_dimensions = [1],
+              kernel_input_feature_dimension = 1, kernel_output_feature_dimension = 2,
+              kernel_spatial_dimensions = [0],
+              output_feature_dimension = 2, output_spatial_dimensions = [1]>,
+            feature_group_count = 1, batch_group_count = 1
+          } : (tensor<1x5x2xf32>, tensor<3x2x4xf32>) -> tensor<1x3x4xf32>
+          return
+        }""")
+    assert "dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f]" in str(module)
