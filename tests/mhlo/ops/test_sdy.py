@@ -5,9 +5,10 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import passctl
 import peers
-import pytest
 
 # JAX fixes its number of devices when it starts, so sharded programs get a process of their own.
 EXPORT = """

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-import passctl
 import pytest
+
+import passctl
 from passctl import DYNAMIC, OPERATORS, Block, Dim, Formula, Shaped, Shapes, f32, tensor
 from passctl_mhlo.ops import chlo, collectives, control_flow, elementwise, random, tokens
 
@@ -35,7 +36,7 @@ def follows_from_operands(op):
     return is_static and is_shaped and type(op).mnemonic not in DECLARED
 
 
-@pytest.mark.parametrize("op", filter(follows_from_operands, OPS), ids=lambda op: op.name)
+@pytest.mark.parametrize("op", [*filter(follows_from_operands, OPS)], ids=lambda op: op.name)
 def test_symbolic_extents_come_to_the_static_ones(op):
     opened = Block([x.type.with_shape([DYNAMIC] * x.type.rank) for x in op.operands]).arguments
     copy = op.clone()

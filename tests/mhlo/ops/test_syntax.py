@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import passctl
 import peers
-import pytest
 from passctl_mhlo.ops import hlo
 from passctl_mhlo.ops.chlo import chlo
 from passctl_mhlo.ops.sdy import sdy
@@ -37,7 +38,9 @@ def test_the_samples_hold_every_op():
 
 def test_every_op_of_jaxlib_is_known():
     peers.jax()
-    from jaxlib.mlir.dialects import chlo as _chlo, mhlo, sdy as _sdy, stablehlo
+    from jaxlib.mlir.dialects import chlo as _chlo
+    from jaxlib.mlir.dialects import mhlo, stablehlo
+    from jaxlib.mlir.dialects import sdy as _sdy
 
     items = [item for module in (_chlo, mhlo, _sdy, stablehlo) for item in vars(module).values()]
     names = {getattr(item, "OPERATION_NAME", None) for item in items} - {None}

@@ -4,11 +4,12 @@ import contextlib
 import re
 from pathlib import Path
 
-import passctl
-import peers
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import passctl
+import peers
 
 SAMPLES = "\n".join(
     (Path(__file__).parent / "samples" / f"{name}.mlir").read_text()

@@ -180,11 +180,11 @@ class OptimizationBarrier(
     syntax = "attr-dict custom<pairs>"
 
     def shape(self, s: Shapes) -> Inferred:
-        s.require(
-            s.inferring or self.types == self.sig.operand_types,
-            "each result must have the type of its operand",
-        )
         return [shape_of(s, x) for x in self.inputs]
+
+    def verify(self) -> None:
+        if self.types != self.sig.operand_types:
+            raise Error("each result must have exactly the type of its operand")
 
     @classmethod
     def parse_pairs(cls, p: Parser, draft: Draft) -> None:
@@ -204,10 +204,11 @@ class Tuple(Op, dialect=hlo, name="tuple", traits=[PURE], returns=TUPLE):
     syntax = "$items attr-dict `:` type(results)"
 
     def shape(self, s: Shapes) -> Type:
-        packed = TupleType(self.sig.operand_types)
-        if not (s.inferring or self.type is packed):
-            raise Error(f"the result type is {self.type}, but should be {packed}")
-        return packed
+        return TupleType(self.sig.operand_types)
+
+    def verify(self) -> None:
+        if self.type is not (packed := TupleType(self.sig.operand_types)):
+            raise Error(f"the result type is {self.type}, but should be exactly {packed}")
 
 
 class GetTupleElement(Op, dialect=hlo, name="get_tuple_element", traits=[PURE]):

@@ -38,6 +38,7 @@ from passctl_mhlo.ops.common import (
     check_axes,
     check_fits,
     check_same_element,
+    check_scalar,
     extents_in,
     hlo,
     is_quantized,
@@ -249,14 +250,16 @@ class RealDynamicSlice(Movement, name="real_dynamic_slice"):
 
 def _padded(s: Shapes, x: Value, fill: Value, *amounts: Sequence[Extent]) -> Shaped:
     check_same_element(s, x.type, fill.type)
-    s.require(fill.type.rank == 0, "the padding value must be a scalar")
+    check_scalar(fill, "the padding value")
     dims, element = s.of(x)
     s.require({*map(len, amounts)} == {len(dims)}, "needs one amount of each kind for each axis")
-    s.require(all(n >= 0 for n in amounts[2] if isinstance(n, int)), "interior padding is negative")
-    axes = zip(dims, *amounts, strict=True)
-    return Shaped(
-        [n + low + high + combine("max", n - 1, 0) * gap for n, low, high, gap in axes], element
-    )
+    padded = []
+    for extent, low, high, gap in zip(dims, *amounts, strict=True):
+        if gap != 0:
+            s.require(not isinstance(gap, int) or gap > 0, "interior padding must not be negative")
+            extent += combine("max", extent - 1, 0) * gap
+        padded.append(extent + low + high)
+    return Shaped(padded, element)
 
 
 class Pad(Movement, name="pad"):
