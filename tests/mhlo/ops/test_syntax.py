@@ -15,8 +15,8 @@ SAMPLES = {path.stem: path.read_text() for path in Path(__file__).parent.glob("s
 
 
 def without_names(text):
-    """The words of a module, without comments, the module's own braces and SSA names."""
-    text = re.sub(r"//.*|%[\w#]+(:\d+|(, %\w+)+(?= =))?", "", text).strip()
+    """The words of a module, without comments, its own braces, default types and SSA names."""
+    text = re.sub(r"//.*| : i64|%[\w#]+(:\d+|(, %\w+)+(?= =))?", "", text).strip()
     return (text.removeprefix("module {")[:-1] if text.startswith("module {") else text).split()
 
 
