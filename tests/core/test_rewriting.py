@@ -31,6 +31,14 @@ def abs_ignores_sign(op: Abs, b: Builder):
     return Abs(op.x.x) if isinstance(op.x, Negate) else None
 
 
+@sound
+def merge_transposes(op: Transpose, b: Builder):
+    match op:
+        case Transpose(Transpose(x, inner), outer):
+            return Transpose(x, tuple(inner[i] for i in outer))
+    return None
+
+
 class Plugin:
     @hookimpl
     def passctl_rules(self):
@@ -105,7 +113,7 @@ def test_a_refined_replacement_is_cast_back():
       %1 = stablehlo.transpose %0, dims = [1, 2, 0] : (tensor<?x4x2xf32>) -> tensor<?x?x?xf32>
       return %1 : tensor<?x?x?xf32>
     }""")
-    passctl.Pipeline.parse("canonicalize").run(module)
+    apply_rules(module, sound)
     assert names(module) == ["transpose", "convert"]
     assert module.walk(Transpose)[0].type.shape == (4, 2, 3)
 

@@ -116,11 +116,11 @@ class Printer:
 
     def _template(self, op: Op, inside: str) -> list[str]:
         """The text around the operands of a one-line op with one result; empty for other ops."""
-        if not self._cache or len(op.sig.result_types) != 1 or op.successors:
+        if not self._cache or len(op.sig.result_types) != 1 or type(op).successor_fields:
             return []
         if op.regions and (self.locations or not all(map(_is_short, op.regions))):
             return []
-        key = (op.sig, fingerprint(op)) if op.regions else op.sig
+        key = (op.sig, fingerprint(op)) if type(op).region_fields else op.sig
         templates = self._templates[inside]
         if key not in templates:
             templates[key] = self._make_template(op, inside)
