@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from passctl_mhlo.evaluate.layout import along, as_indices, result_shape, stride
 from passctl_mhlo.ops.codecs import Axes, GatherDimensions, ScatterDimensions
 from passctl_mhlo.ops.indexing import DynamicGather, Gather, Scatter, TorchIndexSelect
 from passctl_std import numerics
+
+_LARGE_WINDOW = 2048
 
 
 def _starts(
@@ -70,25 +73,55 @@ def torch_index_select(op: TorchIndexSelect, x: Array, indices: Array) -> Array:
 @overwrites(0)
 def scatter(op: Scatter, run: Evaluator, *arrays: Array) -> list[Array]:
     count, body, numbers = len(op.inputs), Body(run, op.body), op.dimension_numbers
-    first, indices, updates = arrays[0], arrays[count], arrays[count + 1 :]
+    first, indices, updates = arrays[0], arrays[count], list(arrays[count + 1 :])
     owned = [first, *[np.array(x, order="C") for x in arrays[1:count]]]
     results = list(map(numerics.convert, owned, body.dtypes))
 
-    shape, dropped = updates[0].shape, numbers.inserted_window_dims + numbers.input_batching_dims
-    kept = [axis for axis in range(first.ndim) if axis not in dropped]
-    window_axes = dict(zip(kept, numbers.update_window_dims, strict=True))
+    # The updates get the batch axes, then one axis for each of the operand's.
+    window, dropped = numbers.update_window_dims, numbers.inserted_window_dims
+    dropped += numbers.input_batching_dims
+    batch = updates[0].ndim - len(window)
+    updates = [np.moveaxis(x, window, range(-len(window), 0)) for x in updates]
+    updates = [np.expand_dims(x, [batch + axis for axis in dropped]) for x in updates]
+    is_large = math.prod(updates[0].shape[batch:]) >= _LARGE_WINDOW
+    combine = _combine_windows if is_large else _combine_elements
+    combine(body, results, _starts(indices, first.ndim, numbers), updates)
+    return results
+
+
+def _combine_windows(
+    body: Body, results: list[Array], starts: list[Array], updates: list[Array]
+) -> None:
+    """Goes through the indices one by one, and combines whole slices."""
+    batch, extents = starts[0].shape, results[0].shape
+    for index in np.ndindex(batch):
+        targets, sources = [], []
+        for each, size, extent in zip(starts, updates[0].shape[len(batch) :], extents, strict=True):
+            start = int(each[index])
+            low, high = [min(max(end, 0), extent) for end in (start, start + size)]
+            targets.append(slice(low, high))
+            sources.append(slice(low - start, high - start))
+        old = [x[tuple(targets)].copy() for x in results]
+        combined = body(*old, *[x[index][tuple(sources)] for x in updates])
+        for result, values in zip(results, combined, strict=True):
+            result[tuple(targets)] = values
+
+
+def _combine_elements(
+    body: Body, results: list[Array], starts: list[Array], updates: list[Array]
+) -> None:
+    """Works out where each single update goes, for all indices at once."""
+    shape, rank = updates[0].shape, len(starts)
     reserve(shape, 16)
     targets, inside = np.zeros((), np.int64), np.ones((), bool)
-    for axis, start in enumerate(_starts(indices, first.ndim, numbers)):
-        position = np.expand_dims(start, numbers.update_window_dims)
-        if (source := window_axes.get(axis)) is not None:
-            position = position + along(np.arange(shape[source]), source, len(shape))
-        inside = inside & (position >= 0) & (position < first.shape[axis])
-        targets = targets * first.shape[axis] + position
+    for axis, (start, extent) in enumerate(zip(starts, results[0].shape, strict=True)):
+        offsets = along(np.arange(shape[axis - rank]), axis, rank)
+        position = start.reshape(start.shape + (1,) * rank) + offsets
+        inside = inside & (position >= 0) & (position < extent)
+        targets = targets * extent + position
     inside = np.broadcast_to(inside, shape)
     flat = [result.reshape(-1) for result in results]
     combine_at(body, flat, np.broadcast_to(targets, shape)[inside], [x[inside] for x in updates])
-    return results
 
 
 def combine_at(
