@@ -24,6 +24,7 @@ from passctl_mhlo.ops.movement import (
 from passctl_mhlo.ops.sources import Constant, DynamicIota, Iota
 
 Shaping = DynamicBroadcastInDim | DynamicReshape | DynamicIota
+TakesAnyExtents = Reshape | DynamicReshape | DynamicBroadcastInDim | RealDynamicSlice | GetDimensionSize
 _DEEPEST_SEARCH = 8
 
 
@@ -33,15 +34,16 @@ def _static_type(op: Shaping) -> Type | None:
     shape = integers(op.output_shape)
     if shape is None or min(shape, default=0) < 0:
         return None
+    # A static op and a cast back are no gain, unless the cast goes or a broadcast gets simpler.
+    drops_cast = all(isinstance(user, TakesAnyExtents) for user in op.users)
+    if not (drops_cast or isinstance(op, DynamicBroadcastInDim)):
+        return None
     type = op.type.with_shape(shape)
     return type if compatible(type, op.type) else None
 
 
 @canonical
-def look_through_cast(
-    op: Reshape | DynamicReshape | DynamicBroadcastInDim | RealDynamicSlice | GetDimensionSize,
-    b: Builder,
-) -> Op | None:
+def look_through_cast(op: TakesAnyExtents, b: Builder) -> Op | None:
     """A `convert` that only forgets extents."""
     cast = op.x
     if not isinstance(cast, Convert) or cast.type.static or not source_type(cast).static:
@@ -113,7 +115,7 @@ def known_slice_ranges(op: RealDynamicSlice, b: Builder) -> Value | None:
     axes = zip(starts, limits, strides, op.x.type.shape, strict=True)
     if not all(0 <= a <= z and step > 0 and not 0 <= n < z for a, z, step, n in axes):
         return None
-    return Slice(op.x, starts, limits, strides)
+    return Slice(op.x, starts, limits, strides, type=op.type)
 
 
 @canonical
