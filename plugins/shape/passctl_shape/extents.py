@@ -186,7 +186,7 @@ class Extents:
         self, value: Value, dims: Sequence[Extent] | None, contents: Sequence[Extent] | None
     ) -> Facts:
         type, literal = value.type, value.literal
-        if literal is not None and _holds_extents(literal.type):
+        if literal is not None and holds_extents(literal.type):
             contents = literal.values
         if dims is None and contents is not None and type.ranked and type.rank == 1:
             dims = [len(contents)]
@@ -267,7 +267,7 @@ def is_available(value: Value, user: Op) -> bool:
     return op is not None and (value.owner is None or value.owner.is_before(op))
 
 
-def _holds_extents(type: Type) -> bool:
+def holds_extents(type: Type) -> bool:
     return (type.is_integer or type.is_bool) and type.static and type.size <= MOST_ELEMENTS
 
 
@@ -280,7 +280,7 @@ def _is_followed(type: Type, dims: Vector) -> bool:
 def _is_open(value: Value) -> bool:
     """Whether the op behind a value may tell more than its type does."""
     type = value.type
-    return not type.static or _holds_extents(type) or not (is_tensor(type) or type.is_float)
+    return not type.static or holds_extents(type) or not (is_tensor(type) or type.is_float)
 
 
 def _inputs(op: Op) -> Sequence[Value]:

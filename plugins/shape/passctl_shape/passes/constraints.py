@@ -44,4 +44,4 @@ def failure_message(op: Op) -> str:
     if isinstance(op, ops.Meet) and op.message:
         return op.message
     wanted = "broadcastable" if isinstance(op, ops.CstrBroadcastable) else "equal"
-    return f"{op.name}: the operands must be {wanted}"
+    return f"the shapes must be {wanted}"
