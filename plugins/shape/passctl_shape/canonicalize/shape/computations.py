@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import Builder, Op, Value, canonical, is_tensor
+from passctl import DYNAMIC, Builder, Op, Value, canonical, index, is_tensor
 from passctl_shape import ops
 from passctl_shape.canonicalize.shape.operands import distinct, uncast, widest, with_operands
 from passctl_shape.contents.shape import are_broadcastable
@@ -60,6 +60,31 @@ def shape_of_source(op: ops.ShapeOf, b: Builder) -> Value | None:
         case tensor.Cast(source) if not op.x.type.ranked and not op.type.static:
             return with_operands(op, [source])
     return None
+
+
+@canonical
+def shape_of_origins(op: ops.ShapeOf, b: Builder) -> Value | None:
+    """Asks the tensors that the extents come from, so that `x` need not exist as a whole."""
+    if op.x.owner is None or not is_tensor(op.type):
+        return None
+    known = b.analysis(Extents)
+    dims = known.contents(op)
+    if not dims or op.type.size not in (DYNAMIC, len(dims)):
+        return None
+    origins = {n: known.origin(n, op) for n in dims if not isinstance(n, int)}
+    found = {n: dim for n, dim in origins.items() if dim is not None and dim.value is not op.x}
+    if len(found) < len(origins):
+        return None
+    for dim in found.values():
+        if known.dims(dim.value) == dims:
+            return with_operands(op, [dim.value])
+    extents = [
+        b.constant(n, index)
+        if isinstance(n, int)
+        else tensor.Dim(found[n].value, b.constant(found[n].axis, index))
+        for n in dims
+    ]
+    return tensor.FromElements(extents)
 
 
 @canonical
