@@ -1,1 +1,22 @@
 """Hooks."""
+
+from passctl import hookimpl
+
+
+@hookimpl
+def passctl_backends() -> dict[str, str]:
+    return {"native": "passctl_cpu:compile"}
+
+
+@hookimpl
+def passctl_dialects() -> dict[str, str]:
+    return {"cpu": "passctl_cpu.ops:dialect"}
+
+
+@hookimpl
+def passctl_rules() -> dict[str, dict[str, str]]:
+    compiled = ("arith", "linalg", "math", "scf", "tensor")
+    return {
+        "native": dict.fromkeys(compiled, "passctl_cpu.codegen.rules"),
+        "reference": {"cpu": "passctl_cpu.evaluate"},
+    }

@@ -1,0 +1,1 @@
+"""From `linalg`, `tensor`, `arith`, `math` and `scf` ops to loop nests."""

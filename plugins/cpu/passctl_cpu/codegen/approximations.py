@@ -1,0 +1,110 @@
+"""`exp`, `log`, `tanh`, `erf` and `erfc` on `f32`, without branches, so that they run on vectors.
+
+Each polynomial is a minimax fit of the relative error on the stated range.
+"""
+
+from __future__ import annotations
+
+import math
+
+from passctl_cpu.llvm.code import Operand, Reg
+
+_LN2_HIGH = 0.693359375
+"""So few bits of ln 2 that its product with an exponent is exact."""
+_LN2_LOW = math.log(2) - _LN2_HIGH
+_ROUNDER = 1.5 * 2**23
+"""Adding it leaves the nearest integer in the low bits of a float."""
+_MANTISSA, _BIAS = 23, 127
+
+_EXP = (0.0013814602, 0.008368716, 0.04166839, 0.16666521, 0.49999994)
+"""(exp(r) - 1 - r) / r², for |r| up to ln 2 / 2."""
+_LOG = (
+    -0.07634493, 0.12761575, -0.13160183, 0.14201759, -0.16623357, 0.20001227, -0.2500082,
+    0.3333333, -0.5,
+)  # fmt: skip
+"""(log(1 + f) - f) / f², for 1 + f from √½ to √2."""
+_TANH = (-0.0057170447, 0.020650586, -0.053743497, 0.13331491, -0.33333284)
+"""(tanh(x) / x - 1) / x², in x², for |x| up to 0.625."""
+_ERF = (7.889123e-05, -0.0008020842, 0.0051895357, -0.026854444, 0.112836, -0.37612626, 0.12837917)
+"""erf(x) / x - 1, in x², for |x| up to 1."""
+_ERFC = (
+    0.035767004, -0.012197725, -0.07585067, 0.0532927, 0.09799811, -0.103617124, -0.17204532,
+    0.14576723, 0.5589435, 0.6871607, 0.51079136,
+)  # fmt: skip
+"""erfc(x) exp(x²) / t, in t - ½, where t = 2 / (2 + x), for x from 0 to 10.2."""
+
+
+def _fma(a: Reg, b: Operand, c: Operand) -> Reg:
+    return a.code.intrinsic("fmuladd", a, b, c)
+
+
+def _polynomial(x: Reg, coefficients: tuple[float, ...]) -> Reg:
+    total = x.code.constant(coefficients[0], x.element)
+    for coefficient in coefficients[1:]:
+        total = _fma(total, x, coefficient)
+    return total
+
+
+def _at_most(x: Reg, limit: float) -> Reg:
+    """Unlike `minnum`, this keeps a NaN."""
+    return (x > limit).choose(limit, x)
+
+
+def _power_of_two(exponent: Reg) -> Reg:
+    return ((exponent + _BIAS) << _MANTISSA).cast("bitcast", "float")
+
+
+def exp(x: Reg, correction: Reg | None = None) -> Reg:
+    """`correction` is a part of the exponent that is too small to add to `x`."""
+    x = _at_most((x < -105).choose(-105, x), 89)
+    shifted = _fma(x, 1 / math.log(2), _ROUNDER)
+    n = shifted - _ROUNDER
+    r = _fma(n, -_LN2_LOW, _fma(n, -_LN2_HIGH, x))
+    r = r + correction if correction else r
+    mantissa = _fma(_polynomial(r, _EXP), r * r, r) + 1
+    # Two factors, since 2ⁿ alone may be no normal number.
+    exponent = shifted.cast("bitcast", "i32") - 0x4B400000
+    half = x.code.binary("ashr", exponent, 1)
+    return mantissa * _power_of_two(half) * _power_of_two(exponent - half)
+
+
+def log(x: Reg) -> Reg:
+    code, subnormal = x.code, x < 2.0**-126
+    root_of_half = 0x3F3504F3
+    bits = subnormal.choose(x * 2.0**_MANTISSA, x).cast("bitcast", "i32") - root_of_half
+    f = ((bits & (1 << _MANTISSA) - 1) + root_of_half).cast("bitcast", "float") - 1
+    n = code.binary("ashr", bits, _MANTISSA).cast("sitofp", "float")
+    n = subnormal.choose(n - _MANTISSA, n)
+    result = _fma(n, _LN2_HIGH, _fma(_polynomial(f, _LOG), f * f, n * _LN2_LOW) + f)
+    undefined = x.equals(0).choose(-math.inf, code.constant(math.nan, "float"))
+    return (x > 0).choose((x < math.inf).choose(result, x), undefined)
+
+
+def tanh(x: Reg) -> Reg:
+    size, square = x.code.intrinsic("fabs", x), x * x
+    near = _fma(_polynomial(square, _TANH) * square, size, size)
+    far = 1 - 2 / (exp(size + size) + 1)
+    return x.code.intrinsic("copysign", (size < 0.625).choose(near, far), x)
+
+
+def _erfc_of_size(x: Reg) -> Reg:
+    size = _at_most(x.code.intrinsic("fabs", x), 10.2)
+    t = 2 / (size + 2)
+    # The square of the upper half of the bits is exact.
+    upper = (size.cast("bitcast", "i32") & -(1 << 12)).cast("bitcast", "float")
+    gaussian = exp(-upper * upper, (upper - size) * (upper + size))
+    return _polynomial(t - 0.5, _ERFC) * t * gaussian
+
+
+def _erf_near_zero(x: Reg) -> Reg:
+    return _fma(_polynomial(x * x, _ERF), x, x)
+
+
+def erf(x: Reg) -> Reg:
+    far = x.code.intrinsic("copysign", 1 - _erfc_of_size(x), x)
+    return (x * x < 1).choose(_erf_near_zero(x), far)
+
+
+def erfc(x: Reg) -> Reg:
+    tail = _erfc_of_size(x)
+    return (x * x < 0.25).choose(1 - _erf_near_zero(x), (x < 0).choose(2 - tail, tail))

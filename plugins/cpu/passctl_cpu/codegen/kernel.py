@@ -1,0 +1,173 @@
+"""From the ops of a dispatch to stages: decides which tensors exist in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import TERMINATOR, Op, Value, is_tensor
+from passctl_cpu.codegen.emitter import Emitter, native
+from passctl_cpu.codegen.indices import Position
+from passctl_cpu.codegen.nests import Target, nest, window_target
+from passctl_cpu.codegen.numbers import register_type
+from passctl_cpu.codegen.rules.control_flow import run_into
+from passctl_cpu.codegen.stages import Buffer, Stage, Unsupported
+from passctl_cpu.codegen.views import RESHAPES
+from passctl_cpu.codegen.work import is_wasteful
+from passctl_cpu.products.recognition import store_product
+from passctl_linalg.ops import Fill, Generic
+from passctl_std.ops import arith, scf, tensor
+
+_MAX_DEPTH = 100
+"""How many ops deep an element may be computed on demand."""
+_MAX_COPIES = 8
+"""How often one stage may hold the code of one op."""
+_MAX_OVERLAYS = 3
+"""How many inserted slices an element may be chosen from."""
+
+
+def is_native(op: Op) -> bool:
+    """Whether an op, and all inside it, has a rule and types that the rules know."""
+    try:
+        _check(op)
+    except Unsupported:
+        return False
+    return True
+
+
+def _check(outermost: Op) -> None:
+    for op in (outermost, *outermost.walk()) if outermost.regions else (outermost,):
+        if not op.has_trait(TERMINATOR) and native.rule(type(op)) is None:
+            raise Unsupported(f"'{op.name}'")
+        for each in (*op.sig.operand_types, *op.types):
+            if not each.static:
+                raise Unsupported(f"the dynamic shape of {each}")
+            register_type(each.element)
+
+
+class Kernel:
+    """The stages that compute some values from others. Raises `Unsupported` if it cannot.
+
+    Most dispatches become one loop nest, after a matrix product if they have one.
+    """
+
+    def __init__(
+        self, ops: Sequence[Op], inputs: Sequence[Value], outputs: Sequence[Value]
+    ) -> None:
+        for op in ops:
+            _check(op)
+        if not all([value.type.static for value in (*inputs, *outputs)]):
+            raise Unsupported("a dynamic shape")
+        self.inputs = [Buffer.of(value.type) for value in inputs]
+        self.outputs = [Buffer.of(value.type) for value in outputs]
+        self.stages: list[Stage] = []
+        self.stored = dict(zip(inputs, self.inputs, strict=True))
+        self.vectorizes = not any(map(_loops_per_element, ops))
+        self._order: dict[Value | None, int] = {op: number for number, op in enumerate(ops)}
+        self._wanted = list(map(Target, map(self._before_reshapes, outputs), self.outputs))
+        self._store_early(ops)
+        self._store_outputs()
+
+    def stores(self, value: Value, e: Emitter, position: Position) -> bool:
+        """Stores a value in a stage of its own, if computing it at `position` would be wasteful."""
+        op = value.owner
+        if not isinstance(op, Generic) or value in e.goals or op not in self._order:
+            return False
+        if is_wasteful(op, e.code, position) or (e.copies[op] >= _MAX_COPIES and op.inputs):
+            self.store(value)
+        return value in self.stored
+
+    def store(self, value: Value) -> Buffer:
+        """The buffer that holds a value once the stages so far have run."""
+        if value not in self.stored:
+            assert value.owner is not None
+            targets = [Target(result, self.buffer_for(result)) for result in value.owner.results]
+            self.write(targets)
+            self.stored |= {target.value: target.buffer for target in targets}
+        return self.stored[value]
+
+    def buffer_for(self, value: Value) -> Buffer:
+        """An output, if the value is one; else a temporary."""
+        for number, target in enumerate(self._wanted):
+            if target.value is value:
+                return self._wanted.pop(number).buffer
+        return Buffer.of(value.type)
+
+    def write(self, targets: Sequence[Target]) -> None:
+        if targets[0].value.type.size:
+            stage = nest(self, targets)
+            self.stages.append(stage)
+
+    def _before_reshapes(self, value: Value) -> Value:
+        while isinstance(value, RESHAPES) and value in self._order:
+            value = value.source
+        return value
+
+    def _store_early(self, ops: Sequence[Op]) -> None:
+        """Stores what cannot be computed an element at a time, or lies too deep."""
+        depths: dict[Value, int] = {}
+        for op in ops:
+            used = [*op.operands, *op.captures()] if op.regions else op.operands
+            depth = 1 + max([depths.get(x, 0) for x in used if x not in self.stored], default=0)
+            if isinstance(op, scf.Structured):
+                self._store_control_flow(op, used)
+            elif isinstance(op, tensor.InsertSlice) and _is_overlaid_later(op):
+                depth -= 1
+            elif len(overlays := self._overlays(op)) > _MAX_OVERLAYS:
+                self._store_in_parts(overlays)
+            elif not (isinstance(op, Generic) and store_product(self, op)) and depth > _MAX_DEPTH:
+                self.store(op.results[0])
+            depths |= dict.fromkeys(op.results, depth)
+
+    def _store_control_flow(self, op: Op, used: Sequence[Value]) -> None:
+        for value in used[len(op.operands) :]:
+            if is_tensor(value.type) and not isinstance(
+                value, tensor.Empty | Fill | arith.Constant
+            ):
+                self.store(value)
+        e, buffers = Emitter(self), list(map(self.buffer_for, op.results))
+        run_into(e, op, buffers)
+        self.stages.append(Stage(e.code, 1, list(e.pointers)))
+        self.stored |= dict(zip(op.results, buffers, strict=True))
+
+    def _overlays(self, value: Value) -> list[tensor.InsertSlice]:
+        """The chain of inserted slices that ends in `value`, as a concatenation makes."""
+        chain = []
+        while isinstance(value, tensor.InsertSlice) and value not in self.stored:
+            chain.append(value)
+            value = value.dest
+        return chain[::-1]
+
+    def _store_in_parts(self, chain: Sequence[tensor.InsertSlice]) -> None:
+        buffer = self.buffer_for(chain[-1])
+        if not isinstance(chain[0].dest, tensor.Empty):
+            self.write([Target(chain[0].dest, buffer)])
+        for op in chain:
+            self.write([window_target(op, buffer)])
+        self.stored[chain[-1]] = buffer
+
+    def _store_outputs(self) -> None:
+        """Outputs of one size share a nest, and with it what they have in common."""
+        self._wanted.sort(key=lambda target: self._order.get(target.value.owner, -1))
+        while self._wanted:
+            size = self._wanted[0].value.type.size
+            group = [target for target in self._wanted if target.value.type.size == size]
+            self._wanted = [target for target in self._wanted if target.value.type.size != size]
+            self.write(group)
+            self.stored |= {target.value: target.buffer for target in group}
+
+
+def _is_overlaid_later(op: tensor.InsertSlice) -> bool:
+    user = op.only_user
+    return isinstance(user, tensor.InsertSlice) and user.source is not op and user.block is op.block
+
+
+def _loops_per_element(op: Op) -> bool:
+    """Whether an element is computed by a loop, which the lanes of a vector could not share."""
+    inner = op.walk() if op.regions else []
+    loops = [each for each in inner if isinstance(each, scf.For | scf.While)]
+    return any(not isinstance(outer, scf.Structured) for x in loops for outer in _up_to(x, op))
+
+
+def _up_to(op: Op, last: Op) -> list[Op]:
+    ancestors = list(op.ancestors())
+    return ancestors[: ancestors.index(last) + 1]

@@ -1,0 +1,237 @@
+"""`arith` and `math`. No op traps or is undefined, as any may run on lanes that do not count."""
+
+from __future__ import annotations
+
+import math as constants
+from collections.abc import Callable
+from functools import partial
+
+from passctl import Op, Type, f32, index, is_tensor, to_array
+from passctl_cpu.codegen import approximations
+from passctl_cpu.codegen.emitter import Emitter, Scalar, native
+from passctl_cpu.codegen.indices import Index, Position
+from passctl_cpu.codegen.numbers import narrow, register_type, splat, widen
+from passctl_cpu.codegen.stages import Buffer, Unsupported
+from passctl_cpu.llvm.code import BITS, Reg
+from passctl_std.ops import arith, math
+
+_LIBRARY_COST = 30
+"""Instructions that a call of the C library is worth."""
+
+
+def _instruction(opcode: str, a: Reg, b: Reg) -> Reg:
+    return a.code.binary(opcode, a, b)
+
+
+def _intrinsic(name: str, *operands: Reg) -> Reg:
+    return operands[0].code.intrinsic(name, *operands)
+
+
+def _total_intrinsic(name: str, x: Reg) -> Reg:
+    """One whose second argument would make some input undefined."""
+    return x.code.call(f"llvm.{name}.{x.mangled}", x.element, x.vector, x, x.code.constant(0, "i1"))
+
+
+def _library(name: str, *operands: Reg) -> Reg:
+    """Calls the C library's function for doubles, lane by lane."""
+    code, element = operands[0].code, operands[0].element
+    wide = code.alike(*[x.cast("fpext", "double") for x in operands])
+    code.cost += code.scope.trips * _LIBRARY_COST * (code.lanes if wide[0].vector else 1)
+    return code.lanewise(name, *wide).cast("fptrunc", element)
+
+
+def _approximated(name: str, x: Reg) -> Reg:
+    approximate: Callable[[Reg], Reg] = getattr(approximations, name)
+    return approximate(x) if x.element == "float" else _library(name, x)
+
+
+def _divide(opcode: str, a: Reg, b: Reg) -> Reg:
+    traps = b.equals(0)
+    if opcode.startswith("s"):
+        traps |= a.equals(1 << BITS[a.element] - 1) & b.equals(-1)
+    return a.code.binary(opcode, a, traps.choose(1, b))
+
+
+def _divide_rounding(direction: int, a: Reg, b: Reg) -> Reg:
+    rest, quotient = _divide("srem", a, b), _divide("sdiv", a, b)
+    is_negative = a.code.binary("xor", rest, b) < 0
+    falls_short = ~rest.equals(0) & (is_negative if direction < 0 else ~is_negative)
+    return falls_short.choose(quotient + direction, quotient)
+
+
+def _shift(opcode: str, a: Reg, b: Reg) -> Reg:
+    code, last = a.code, BITS[a.element] - 1
+    shifted = code.binary(opcode, a, code.intrinsic("umin", b, last))
+    return shifted if opcode == "ashr" else code.compare("ugt", b, last).choose(0, shifted)
+
+
+def _multiply_extended(signed: bool, a: Reg, b: Reg) -> list[Reg]:
+    bits = BITS[a.element]
+    wide = [x.cast("sext" if signed else "zext", f"i{2 * bits}") for x in (a, b)]
+    product = wide[0] * wide[1]
+    return [part.cast("trunc", a.element) for part in (product, product >> bits)]
+
+
+def _integer_power(base: Reg, exponent: Reg) -> Reg:
+    result, square = base.code.constant(1, base.element), base
+    for bit in range(BITS[base.element]):
+        result = (exponent >> bit & 1).equals(1).choose(result * square, result)
+        square = square * square
+    vanishes = (exponent < 0) & ~(base.equals(1) | base.equals(-1))
+    return vanishes.choose(0, result)
+
+
+def _size(x: Reg) -> Reg:
+    return x.code.intrinsic("fabs", x)
+
+
+def _each(function: Callable[..., Reg], names: dict[type[Op], str]) -> dict[type[Op], Lowering]:
+    return {cls: partial(function, name) for cls, name in names.items()}
+
+
+Lowering = Callable[..., Reg | list[Reg]]
+
+# fmt: off
+LOWERINGS: dict[type[Op], Lowering] = {
+    **_each(_instruction, {
+        arith.AddF: "fadd", arith.SubF: "fsub", arith.MulF: "fmul", arith.DivF: "fdiv",
+        arith.AddI: "add", arith.SubI: "sub", arith.MulI: "mul",
+        arith.AndI: "and", arith.OrI: "or", arith.XOrI: "xor",
+    }),
+    **_each(_divide, {
+        arith.DivSI: "sdiv", arith.DivUI: "udiv", arith.RemSI: "srem", arith.RemUI: "urem",
+    }),
+    **_each(_shift, {arith.ShLI: "shl", arith.ShRUI: "lshr", arith.ShRSI: "ashr"}),
+    **_each(_intrinsic, {
+        arith.MaximumF: "maximum", arith.MinimumF: "minimum",
+        arith.MaxNumF: "maxnum", arith.MinNumF: "minnum",
+        arith.MaxSI: "smax", arith.MinSI: "smin", arith.MaxUI: "umax", arith.MinUI: "umin",
+        math.AbsF: "fabs", math.CopySign: "copysign", math.Sqrt: "sqrt", math.Fma: "fma",
+        math.Ceil: "ceil", math.Floor: "floor", math.Trunc: "trunc",
+        math.Round: "round", math.RoundEven: "roundeven", math.CtPop: "ctpop",
+    }),
+    **_each(_total_intrinsic, {math.AbsI: "abs", math.CtLz: "ctlz", math.CtTz: "cttz"}),
+    **_each(_approximated, {
+        math.Exp: "exp", math.Log: "log", math.Tanh: "tanh", math.Erf: "erf", math.Erfc: "erfc",
+    }),
+    **_each(_library, {
+        math.Sin: "sin", math.Cos: "cos", math.Tan: "tan", math.Sinh: "sinh", math.Cosh: "cosh",
+        math.Asin: "asin", math.Acos: "acos", math.Atan: "atan", math.Atan2: "atan2",
+        math.Asinh: "asinh", math.Acosh: "acosh", math.Atanh: "atanh",
+        math.Exp2: "exp2", math.ExpM1: "expm1", math.Cbrt: "cbrt", math.PowF: "pow",
+        math.Log2: "log2", math.Log10: "log10", math.Log1p: "log1p", arith.RemF: "fmod",
+    }),
+    arith.NegF: lambda x: -x,
+    arith.CeilDivSI: partial(_divide_rounding, 1),
+    arith.FloorDivSI: partial(_divide_rounding, -1),
+    arith.CeilDivUI: lambda a, b: a.equals(0).choose(0, _divide("udiv", a - 1, b) + 1),
+    arith.AddUIExtended: lambda a, b: [a + b, a.code.compare("ult", a + b, a)],
+    arith.MulSIExtended: partial(_multiply_extended, True),
+    arith.MulUIExtended: partial(_multiply_extended, False),
+    math.Rsqrt: lambda x: 1 / _intrinsic("sqrt", x),
+    math.SinCos: lambda x: [_library("sin", x), _library("cos", x)],
+    math.FPowI: lambda x, n: _library("pow", x, n.cast("sitofp", "double")),
+    math.IPowI: _integer_power,
+    math.IsNaN: lambda x: ~x.equals(x),
+    math.IsInf: lambda x: _size(x).equals(constants.inf),
+    math.IsFinite: lambda x: _size(x) < constants.inf,
+    math.ClampF: lambda x, low, high: _intrinsic("maximum", _intrinsic("minimum", x, high), low),
+}
+# fmt: on
+
+
+def _operands(op: Op, e: Emitter, position: Position) -> list[Reg]:
+    return [e.element(x, position if is_tensor(x.type) else ()) for x in op.operands]
+
+
+def _numbers(op: Op, e: Emitter, position: Position) -> list[Reg]:
+    return list(map(widen, _operands(op, e, position), op.sig.operand_types))
+
+
+@native.on(*LOWERINGS)
+def by_table(op: Op, e: Emitter, position: Position) -> list[Reg]:
+    found = LOWERINGS[type(op)](*_numbers(op, e, position))
+    return list(map(narrow, found if isinstance(found, list) else [found], op.types))
+
+
+@native
+def linear(op: arith.AddI | arith.SubI | arith.MulI, e: Emitter, position: Position) -> object:
+    """Indices stay formulas while they can."""
+    if op.type is index:
+        a, b = e.index(op.lhs), e.index(op.rhs)
+        if not isinstance(op, arith.MulI):
+            return a + b if isinstance(op, arith.AddI) else a - b
+        if not (a.terms and b.terms):
+            return a * b.constant if a.terms else b * a.constant
+    return by_table(op, e, position)
+
+
+@native
+def constant(op: arith.Constant, e: Emitter, position: Position) -> Scalar:
+    if op.type is index:
+        return Index(op.value.splat)
+    if op.value.splat is not None:
+        return splat(e.code, op.value)
+    if op not in e.kernel.stored:
+        e.kernel.stored[op] = Buffer.holding(to_array(op.value))
+    return e.load(e.kernel.stored[op], op.type, position)
+
+
+@native
+def compare(op: arith.CmpI | arith.CmpF, e: Emitter, position: Position) -> Reg:
+    return e.code.compare(op.predicate, *_numbers(op, e, position))
+
+
+@native
+def select(op: arith.Select, e: Emitter, position: Position) -> Reg:
+    condition, yes, no = _operands(op, e, position)
+    return condition.choose(yes, no)
+
+
+@native
+def resize(
+    op: arith.ExtSI | arith.ExtUI | arith.TruncI | arith.IndexConversion,
+    e: Emitter,
+    position: Position,
+) -> Reg:
+    target = register_type(op.type.element)
+    if (formula := e.formula(op.x)) is not None and target == "i32":
+        return formula.emit(e.code, target)
+    signed = not isinstance(op, arith.ExtUI | arith.IndexCastUI)
+    return e.element(op.x, position).resized(target, signed)
+
+
+def _computed_type(type: Type) -> str:
+    register_type(type.element)
+    return "double" if type.width == 64 else "float"
+
+
+@native
+def float_to_float(op: arith.ExtF | arith.TruncF, e: Emitter, position: Position) -> Reg:
+    if isinstance(op, arith.TruncF) and op.rounding not in (None, "to_nearest_even"):
+        raise Unsupported(f"rounding {op.rounding}")
+    (x,), target = _numbers(op, e, position), _computed_type(op.type)
+    if op.type.width < f32.width:
+        return narrow(x, op.type)
+    return x.cast("fpext" if target == "double" else "fptrunc", target)
+
+
+@native
+def integer_to_float(op: arith.SIToFP | arith.UIToFP, e: Emitter, position: Position) -> Reg:
+    rounds_twice = op.type.width < f32.width <= op.x.type.width
+    target = "double" if rounds_twice else _computed_type(op.type)
+    opcode = "sitofp" if isinstance(op, arith.SIToFP) else "uitofp"
+    return narrow(e.element(op.x, position).cast(opcode, target), op.type)
+
+
+@native
+def float_to_integer(op: arith.FPToSI | arith.FPToUI, e: Emitter, position: Position) -> Reg:
+    (x,), target = _numbers(op, e, position), register_type(op.type.element)
+    opcode = "fptosi" if isinstance(op, arith.FPToSI) else "fptoui"
+    mangled = e.code.alike(e.code.constant(0, target), vector=x.vector)[0].mangled
+    return e.code.call(f"llvm.{opcode}.sat.{mangled}.{x.mangled}", target, x.vector, x)
+
+
+@native
+def bitcast(op: arith.Bitcast, e: Emitter, position: Position) -> Reg:
+    return e.element(op.x, position).cast("bitcast", register_type(op.type.element))

@@ -1,0 +1,74 @@
+"""Ops whose every element is an element of one operand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from passctl import AffineDim, Argument, Op, Value
+from passctl_cpu.codegen.indices import ZERO, Index, Position, flatten, substitute, unflatten
+from passctl_cpu.codegen.stages import Unsupported
+from passctl_linalg.ops import Generic
+from passctl_std.ops import tensor
+
+RESHAPES = (tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape, tensor.Cast)
+
+
+def reshaped(position: Position, shape: Sequence[int], other: Sequence[int]) -> Position:
+    """The position in the `other` shape that has the same place in row-major order."""
+    if [n for n in shape if n != 1] == [n for n in other if n != 1]:
+        kept = [index for index, extent in zip(position, shape, strict=True) if extent != 1]
+        return tuple([ZERO if extent == 1 else kept.pop(0) for extent in other])
+    return unflatten(flatten(position, shape), other)
+
+
+def window_of(op: tensor.Window) -> tuple[list[int], list[int]]:
+    """The sizes and strides of a slice."""
+    sizes, strides = [[n for n in row if isinstance(n, int)] for row in (op.sizes, op.strides)]
+    if len(sizes) + len(strides) < 2 * len(op.offsets) or min(strides, default=1) < 1:
+        raise Unsupported(
+            "a slice with a dynamic size, or a stride that is not a positive constant"
+        )
+    return sizes, strides
+
+
+def in_whole(
+    op: tensor.Window, part: Value, position: Position, index: Callable[[Value | int], Index]
+) -> Position:
+    """Where a position of the `part` that a slice names lies in the whole tensor."""
+    sizes, strides = window_of(op)
+    axes = zip(reshaped(position, part.type.shape, sizes), strides, op.offsets, strict=True)
+    return tuple([i * stride + index(offset) for i, stride, offset in axes])
+
+
+def result_loops(op: Generic) -> list[int]:
+    """The loop that runs along each axis of the results."""
+    maps = set(op.indexing_maps[len(op.inputs) :])
+    axes = next(iter(maps)).results if len(maps) == 1 else None
+    loops = [axis.position for axis in axes or () if isinstance(axis, AffineDim)]
+    if axes is None or len(set(loops)) < len(axes):
+        raise Unsupported("a linalg.generic whose outputs do not share one projected permutation")
+    return loops
+
+
+def operand_position(op: Generic, number: int, counters: Sequence[Index]) -> Position:
+    return tuple([substitute(axis, counters) for axis in op.indexing_maps[number].results])
+
+
+def origin(op: Op | None, position: Position) -> tuple[Value, Position] | None:
+    """The operand and position that an element comes from, if that is known before running."""
+    if isinstance(op, RESHAPES):
+        return op.source, reshaped(position, op.type.shape, op.source.type.shape)
+    if isinstance(op, tensor.ExtractSlice) and len(op.operands) == 1:
+        return op.source, in_whole(op, op, position, _constant)
+    if isinstance(op, Generic) and len(op.results) == 1:
+        (copied,), loops = op.body.returned, result_loops(op)
+        is_copy = isinstance(copied, Argument) and copied.block is op.body.block
+        if isinstance(copied, Argument) and is_copy and len(loops) == op.loop_count:
+            counters = [position[loops.index(loop)] for loop in range(op.loop_count)]
+            return op.operands[copied.index], operand_position(op, copied.index, counters)
+    return None
+
+
+def _constant(number: Value | int) -> Index:
+    assert isinstance(number, int)
+    return Index(number)

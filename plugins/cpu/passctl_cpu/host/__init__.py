@@ -1,0 +1,1 @@
+"""What runs the kernels: memory, threads, and the program around them."""

@@ -1,0 +1,168 @@
+"""Runs a table of stages, and shares the tasks of each among threads.
+
+The helpers are Python threads that wait in native code, without the interpreter lock, for as long
+as there is work. They find it on one board. A caller who finds the board taken works alone.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import queue
+import threading
+from collections.abc import Callable
+from functools import cache
+
+from passctl_cpu.llvm.code import Code, Operand, Reg
+from passctl_cpu.llvm.jit import processor, routine
+from passctl_cpu.llvm.memory import Variable, advance, entry_of, store
+
+# The words of the board. Those that are written at different times have cache lines of their own.
+_TAKEN, _FUNCTION, _ARGUMENTS, _TASKS, _UNCLAIMED, _UNFINISHED = 0, 8, 9, 10, 16, 24
+_PATIENCE = 400
+"""How often a helper looks at a free board before it goes to sleep."""
+
+
+class _Board:
+    """The code's view of the board."""
+
+    def __init__(self, address: Reg) -> None:
+        self._code, self._address = address.code, address
+
+    def _at(self, word: int) -> Reg:
+        return advance(self._address, word, "i64")
+
+    def read(self, word: int) -> Reg:
+        return self._code.effect(
+            f"load atomic i64, {self._at(word)} acquire, align 8", "i64", False
+        )
+
+    def write(self, word: int, value: Operand) -> None:
+        number = value.cast("ptrtoint", "i64").name if isinstance(value, Reg) else value
+        self._code.do(f"store atomic i64 {number}, {self._at(word)} release, align 8")
+
+    def add(self, word: int, amount: int) -> Reg:
+        """Gives what the word held before."""
+        text = f"atomicrmw add {self._at(word)}, i64 {amount} acq_rel"
+        return self._code.effect(text, "i64", False)
+
+    def take(self) -> Reg:
+        text = f"atomicrmw xchg {self._at(_TAKEN)}, i64 1 acq_rel"
+        return self._code.effect(text, "i64", False).equals(0)
+
+    def work(self) -> None:
+        """Runs tasks until none is unclaimed. A claim keeps the stage on the board."""
+        code = self._code
+        with code.forever() as end:
+            code.leave(end, self.read(_UNCLAIMED) < 1)
+            left = self.add(_UNCLAIMED, -1)
+            code.leave(end, left < 1)
+            arguments = self.read(_ARGUMENTS).cast("inttoptr", "ptr")
+            tasks = self.read(_TASKS)
+            _call(self.read(_FUNCTION), arguments, tasks - left, tasks)
+            self.add(_UNFINISHED, -1)
+
+    def share(self, function: Reg, arguments: Reg, tasks: Reg) -> None:
+        posted = {_FUNCTION: function, _ARGUMENTS: arguments, _TASKS: tasks, _UNFINISHED: tasks}
+        for word, value in (*posted.items(), (_UNCLAIMED, tasks)):
+            self.write(word, value)
+        self.work()
+        with self._code.forever() as end:
+            self._code.leave(end, self.read(_UNFINISHED).equals(0))
+            _yield(self._code)
+
+
+def _call(function: Reg, arguments: Reg, task: Reg, tasks: Reg) -> None:
+    callee = function.cast("inttoptr", "ptr").name
+    function.code.do(f"call void {callee}({arguments}, {task}, {tasks})")
+
+
+def _yield(code: Code) -> None:
+    code.effect(code.call_text("sched_yield", "i32"), "i32", False)
+
+
+def _write_serve() -> Code:
+    code = Code(1, "ptr")
+    board, idle = _Board(code.parameters[0]), Variable.of(code.constant(0, "i64"))
+    with code.forever() as end:
+        board.work()
+        idle.set(board.read(_TAKEN).equals(0).choose(idle.get() + 1, 0))
+        code.leave(end, idle.get() > _PATIENCE)
+        _yield(code)
+    return code
+
+
+def _write_run() -> Code:
+    """See `Crew.run`."""
+    code = Code(1, "ptr", "ptr", "ptr")
+    address, table, bases = code.parameters
+    board, cursor = _Board(address), Variable.of(code.constant(3, "i64"))
+    arguments = code.effect(f"alloca i64, {entry_of(table, 1)}", "ptr", False)
+    shared = Variable.of(code.constant(0, "i1"))
+    with code.when(entry_of(table, 2) > 0):
+        shared.set(board.take())
+    with code.loop(0, entry_of(table, 0)):
+        stage = advance(table, cursor.get(), "i64")
+        function, tasks, shares, count = [entry_of(stage, word) for word in range(4)]
+        with code.loop(0, count) as i:
+            base, offset = entry_of(bases, entry_of(stage, i * 2 + 4)), entry_of(stage, i * 2 + 5)
+            store(base + offset, advance(arguments, i, "i64"))
+        cursor.set(cursor.get() + count * 2 + 4)
+        together = shared.get() & (shares > 0)
+        with code.when(together):
+            board.share(function, arguments, tasks)
+        with code.when(~together), code.loop(0, tasks) as task:
+            _call(function, arguments, task, tasks)
+    with code.when(shared.get()):
+        board.write(_TAKEN, 0)
+    return code
+
+
+class Crew:
+    """The helper threads of the process."""
+
+    def __init__(self) -> None:
+        pointer, text = ctypes.c_void_p, ctypes.c_char_p
+        self._board = (ctypes.c_int64 * 32)()
+        self._run: Callable[..., None]
+        self._run = ctypes.CFUNCTYPE(None, pointer, text, text)(routine(_write_run))
+        self._serve = ctypes.CFUNCTYPE(None, pointer)(routine(_write_serve))
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        ctypes.memset(self._board, 0, ctypes.sizeof(self._board))
+        self._asleep: list[queue.SimpleQueue[None]] = []
+        self._missing = list(range(processor().threads - 1))
+
+    def run(self, table: bytes, bases: bytes) -> None:
+        """Runs stages in order. Both arguments are arrays of 64-bit words.
+
+        The table starts with the number of stages, the most arguments of any, and whether any
+        shares its tasks. Then each stage has a function, its number of tasks, whether it shares
+        them, its number of arguments, and for each one of the `bases` and an offset from it.
+        """
+        self._run(self._board, table, bases)
+
+    def wake(self) -> None:
+        """Calls the helpers to the board, ahead of a run that has tasks to share."""
+        with contextlib.suppress(IndexError):  # Other callers take from the lists too.
+            while self._asleep:
+                self._asleep.pop().put(None)
+            while self._missing:
+                name = f"passctl-cpu-{self._missing.pop()}"
+                threading.Thread(target=self._help, name=name, daemon=True).start()
+
+    def _help(self) -> None:
+        alarm: queue.SimpleQueue[None] = queue.SimpleQueue()
+        while True:
+            self._serve(self._board)
+            self._asleep.append(alarm)
+            # A caller may have come while this thread was on its way out.
+            if self._board[_TAKEN]:
+                self.wake()
+            alarm.get()
+
+
+crew = cache(Crew)

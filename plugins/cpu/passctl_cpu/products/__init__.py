@@ -1,0 +1,1 @@
+"""Contractions and convolutions, as matrix products."""
