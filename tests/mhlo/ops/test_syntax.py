@@ -20,19 +20,14 @@ def without_names(text):
     return (text.removeprefix("module {")[:-1] if text.startswith("module {") else text).split()
 
 
-def as_mhlo():
-    module = passctl.parse(SAMPLES["common"])
-    passctl.Pipeline.parse("stablehlo-legalize-to-hlo").run(module)
-    return module
-
-
 def test_the_samples_hold_every_op():
-    modules = [as_mhlo(), *map(passctl.parse, SAMPLES.values())]
+    modules = map(passctl.parse, SAMPLES.values())
     seen = {op.name for module in modules for op in module.walk()}
     known = {*hlo.ops, *chlo.ops, *sdy.ops}
-    assert known - seen == {"stablehlo.uniform_quantize", "stablehlo.uniform_dequantize"} | {
-        "mhlo.uniform_quantize",
-        "mhlo.uniform_dequantize",
+    # jaxlib cannot print quantized types, so these have a test of their own.
+    assert {name.partition(".")[2] for name in known - seen} == {
+        "uniform_quantize",
+        "uniform_dequantize",
     }
 
 
@@ -59,10 +54,12 @@ def test_generic_forms_agree_with_cpp(name):
     assert peers.generic(str(passctl.parse(expected))) == expected
 
 
-def test_the_mhlo_spelling_is_printed_as_cpp_prints_it():
-    text = str(as_mhlo())
-    assert "stablehlo" not in text
-    assert without_names(text) == without_names(str(peers.mlir_module(text)))
+def test_respelling_encodes_attributes_as_cpp_does():
+    modules = [passctl.parse(SAMPLES[name]) for name in ("common", "common_as_mhlo")]
+    for stable, other in zip(*[module.walk() for module in modules], strict=True):
+        if stable.spelling == "stablehlo":
+            assert stable.sig.respelled("mhlo").attributes == other.attributes
+            assert other.sig.respelled("stablehlo").attributes == stable.attributes
 
 
 def test_quantized_and_sparse_types_pass_through():

@@ -55,6 +55,10 @@ class _List(Numbers):
             return super().decode(p.attribute(), spelling)
         return super().parse(p, spelling)
 
+    def text(self, value: tuple[Any, ...], spelling: str) -> str:
+        # MHLO writes flags as 0 and 1.
+        return super().text(tuple(map(int, value)) if spelling == "mhlo" else value, spelling)
+
 
 class _Padding(Codec[Padding]):
     description = "a tensor<Nx2xi64> of pairs"
