@@ -17,7 +17,7 @@ from passctl_mhlo.ops.elementwise import Select
 
 @canonical
 def item_of_tuple(op: GetTupleElement, b: Builder) -> Replacement:
-    return [op.x.items[op.index]] if isinstance(op.x, Tuple) else None
+    return [op.x.operands[op.index]] if isinstance(op.x, Tuple) else None
 
 
 @canonical

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from passctl import Builder, Op, Type, Value, canonical, compatible
 from passctl_mhlo.canonicalize.axes import is_sorted
-from passctl_mhlo.canonicalize.common import full, integers, source_type, splat
+from passctl_mhlo.canonicalize.common import applied, full, integers, source_type, splat
 from passctl_mhlo.ops.chlo import ConstantLike
 from passctl_mhlo.ops.convolution import Convolution, DynamicConv
 from passctl_mhlo.ops.elementwise import Convert, Elementwise
@@ -24,7 +24,9 @@ from passctl_mhlo.ops.movement import (
 from passctl_mhlo.ops.sources import Constant, DynamicIota, Iota
 
 Shaping = DynamicBroadcastInDim | DynamicReshape | DynamicIota
-TakesAnyExtents = Reshape | DynamicReshape | DynamicBroadcastInDim | RealDynamicSlice | GetDimensionSize
+TakesAnyExtents = (
+    Reshape | DynamicReshape | DynamicBroadcastInDim | RealDynamicSlice | GetDimensionSize
+)
 _DEEPEST_SEARCH = 8
 
 
@@ -34,24 +36,41 @@ def _static_type(op: Shaping) -> Type | None:
     shape = integers(op.output_shape)
     if shape is None or min(shape, default=0) < 0:
         return None
-    # A static op and a cast back are no gain, unless the cast goes or a broadcast gets simpler.
-    drops_cast = all(isinstance(user, TakesAnyExtents) for user in op.users)
+    # A static op and a cast back gain nothing, unless the cast can go or move on.
+    drops_cast = all(isinstance(user, TakesAnyExtents | Elementwise) for user in op.users)
     if not (drops_cast or isinstance(op, DynamicBroadcastInDim)):
         return None
     type = op.type.with_shape(shape)
     return type if compatible(type, op.type) else None
 
 
+def _uncast(value: Value) -> Value:
+    """The operand of a `convert` that only forgets extents; any other value as it is."""
+    if not isinstance(value, Convert) or value.type.static:
+        return value
+    source = source_type(value)
+    return value.x if source.static and source.element is value.type.element else value
+
+
 @canonical
 def look_through_cast(op: TakesAnyExtents, b: Builder) -> Op | None:
-    """A `convert` that only forgets extents."""
-    cast = op.x
-    if not isinstance(cast, Convert) or cast.type.static or not source_type(cast).static:
+    if (x := _uncast(op.x)) is op.x:
         return None
-    if source_type(cast).element is not cast.type.element:
-        return None
-    op.x = cast.x
+    op.x = x
     return op
+
+
+@canonical
+def compute_before_cast(op: Elementwise, b: Builder) -> Value | None:
+    if op.type.static:
+        return None
+    operands = tuple(map(_uncast, op.operands))
+    if operands == op.operands or not all(x.type.static for x in operands):
+        return None
+    shapes = {x.type.shape for x in operands} - {()}
+    if len(shapes) != 1 or not any(isinstance(x, Convert) and x.only_user for x in op.operands):
+        return None
+    return applied(op, operands, shapes.pop())
 
 
 @canonical

@@ -43,6 +43,8 @@ def reduce_no_elements(op: Reduce, b: Builder) -> Replacement:
 def reduce_one_element(op: Reduce, b: Builder) -> Replacement:
     if op.inputs[0].type.size != op.types[0].size or not _is_static(op) or not op.types[0].size:
         return None
+    if any(init.literal is None for init in op.inits):  # Broadcasting them would add ops.
+        return None
     return _combined_once(op, [reshaped(x, op.types[0].shape) for x in op.inputs])
 
 
@@ -58,13 +60,21 @@ def window_of_one_element(op: ReduceWindow, b: Builder) -> Replacement:
 def reduce_splat(op: Reduce, b: Builder) -> Replacement:
     """A body that gives the same however often it sees an element."""
     x = op.inputs[0]
-    if splat(x) is None or len(op.types) > 1 or not _is_static(op):
+    if splat(x) is None or not _is_static(op):
         return None
-    (returned,) = op.body.returned
-    ignores_arguments = returned.literal is not None or returned.block is not op.body.block
-    if not (ignores_arguments or isinstance(combiner(op.body), And | Or | Maximum | Minimum)):
+    is_idempotent = isinstance(combiner(op.body), And | Or | Maximum | Minimum)
+    return _combined_once(op, [spread(x, op.types[0].shape)]) if is_idempotent else None
+
+
+@canonical
+def reduce_to_constant(op: Reduce, b: Builder) -> Replacement:
+    """A body that has folded to a constant, as those over predicates and constants can."""
+    x = op.inputs[0]
+    if not (x.type.is_bool or x.literal) or x.type.size <= 0 or not _is_static(op):
         return None
-    return _combined_once(op, [spread(x, op.types[0].shape)])
+    if any(splat(value) is None for value in op.body.returned) or not op.is_pure():
+        return None
+    return [spread(value, op.types[0].shape) for value in op.body.returned]
 
 
 @canonical
