@@ -21,4 +21,9 @@ def passctl_dialects() -> dict[str, str | DialectEntry]:
 
 @hookimpl
 def passctl_rules() -> dict[str, dict[str, str]]:
-    return {"reference": {name: f"passctl_std.evaluate.{name}" for name in _DIALECTS}}
+    return {
+        "canonical": {
+            name: f"passctl_std.canonicalize.{name}" for name in _DIALECTS if name != "math"
+        },
+        "reference": {name: f"passctl_std.evaluate.{name}" for name in _DIALECTS},
+    }

@@ -94,6 +94,7 @@ def full_product(
 ) -> list[Array]:
     a, b = bits(lhs).astype(np.uint64), bits(rhs).astype(np.uint64)
     size = op.lhs.type.width
+    high: Array
     if size < 64:
         high = a * b >> size
     else:

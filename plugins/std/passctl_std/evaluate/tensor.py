@@ -204,7 +204,7 @@ def _window(op: tensor.Window, arrays: Sequence[Array], whole: Array) -> tuple[A
 @returns_views
 def extract_slice(op: tensor.ExtractSlice, *arrays: Array) -> Array:
     where, sizes = _window(op, arrays, arrays[0])
-    part = arrays[0][where]
+    part: Array = arrays[0][where]
     if list(part.shape) != sizes:  # A stride of zero repeats an element.
         part = np.broadcast_to(part, sizes)
     return part.reshape([sizes[axis] for axis in op.kept_axes])

@@ -120,6 +120,10 @@ class CondBranch(Branching, dialect=dialect, name="cond_br", sized_segments=True
     def edges(self) -> list[Edge]:
         return [(self.true_target, self.true_arguments), (self.false_target, self.false_arguments)]
 
+    def edge_number(self, condition: int) -> int:
+        """Which of `edges` is taken."""
+        return 0 if condition else 1
+
     def shape(self, s: Shapes) -> None:
         s.require(len(self.weights) in (0, 2), "needs a weight for each branch")
 

@@ -282,7 +282,8 @@ class Select(Elementwise, dialect=dialect, name="select"):
         s.require(self.on_false.type is type, "both choices must have one type")
         fits = whole or self.condition.type is type.with_element(i1)
         s.require(fits, "the condition must be i1, or have the shape of the choices")
-        return common_shape(s, self.operands[whole:], exact(s, type))
+        # Whole tensors may differ in their dynamic extents.
+        return exact(s, type) if whole else common_shape(s, self.operands, exact(s, type))
 
     @classmethod
     def parse_type(cls, p: Parser, draft: Draft) -> None:

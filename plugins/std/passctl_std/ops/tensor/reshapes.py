@@ -108,7 +108,7 @@ class Reshape(Op, dialect=dialect, name="reshape", traits=[PURE], returns=TENSOR
         return Shaped(elements_of(s, self.new_shape), target.element)
 
 
-def _collapsed(shape: Sequence[int], groups: Groups) -> tuple[int, ...]:
+def collapsed_shape(shape: Sequence[int], groups: Groups) -> tuple[int, ...]:
     parts = [[shape[axis] for axis in group] for group in groups]
     return tuple([DYNAMIC if DYNAMIC in part else math.prod(part) for part in parts])
 
@@ -121,7 +121,7 @@ def _check_groups(s: Shapes, groups: Groups, expanded: Type, collapsed: Type | N
     else:
         s.require(expanded.size == 1, f"{expanded} must have one element to stand for a scalar")
     if collapsed is not None:
-        wanted = expanded.with_shape(_collapsed(expanded.shape, groups))
+        wanted = expanded.with_shape(collapsed_shape(expanded.shape, groups))
         same = (wanted.shape, wanted.element) == (collapsed.shape, collapsed.element)
         s.require(same, f"{expanded} collapses to {wanted}, not to {collapsed}")
 
@@ -141,7 +141,7 @@ class CollapseShape(
 
     @classmethod
     def of(cls, source: Value, groups: Groups) -> CollapseShape:
-        type = source.type.with_shape(_collapsed(source.type.shape, groups))
+        type = source.type.with_shape(collapsed_shape(source.type.shape, groups))
         return cls(source, _frozen(groups), type=type)
 
     def shape(self, s: Shapes) -> Shaped:

@@ -218,7 +218,7 @@ class Pad(
         """Pads with the scalar `fill`, which must be in a block already."""
         body = Block([index] * source.type.rank)
         body.insert(Yield(fill))
-        type = type or source.type.with_shape(map(_padded, source.type.shape, low, high))
+        type = type or source.type.with_shape(map(padded_extent, source.type.shape, low, high))
         return cls(source, *split(low), *split(high), Region(body), type=type)
 
     @property
@@ -241,7 +241,7 @@ class Pad(
         check_list(s, self.dynamic_low, self.static_low, len(dims), "low paddings")
         check_list(s, self.dynamic_high, self.static_high, len(dims), "high paddings")
         check_element_body(s, self.body)
-        wanted = type.with_shape(map(_padded, self.source.type.shape, self.low, self.high))
+        wanted = type.with_shape(map(padded_extent, self.source.type.shape, self.low, self.high))
         pairs = zip(wanted.shape, type.shape, strict=False)
         s.require(
             all(n in (DYNAMIC, found) for n, found in pairs), f"the result should be {wanted}"
@@ -259,7 +259,7 @@ class Pad(
         return f"low{list_text(out, self.low)} high{list_text(out, self.high)}"
 
 
-def _padded(extent: int, low: Mixed, high: Mixed) -> int:
+def padded_extent(extent: int, low: Mixed, high: Mixed) -> int:
     if extent == DYNAMIC or isinstance(low, Value) or isinstance(high, Value):
         return DYNAMIC
     return low + extent + high

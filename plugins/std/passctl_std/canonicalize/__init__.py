@@ -1,0 +1,1 @@
+"""Canonical rules, one module for each dialect. None of them changes a result."""

@@ -1,0 +1,5 @@
+"""Canonical rules for `tensor`."""
+
+from passctl_std.canonicalize.tensor import elements, reshapes, slices
+
+__all__ = ["elements", "reshapes", "slices"]
