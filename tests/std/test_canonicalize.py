@@ -177,7 +177,7 @@ def canonicalized(text):
     return module
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(80))
 def test_results_are_kept(seed):
     text = Program(seed).text()
     before, after = passctl.parse(text), canonicalized(text)

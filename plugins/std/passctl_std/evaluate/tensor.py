@@ -17,6 +17,7 @@ from passctl import (
     Value,
     dtype_of,
     is_tensor,
+    overwrites,
     reference,
     returns_views,
 )
@@ -76,11 +77,12 @@ def extract(op: tensor.Extract, source: Array, *indices: Array) -> Any:
 
 
 @reference
+@returns_views
+@overwrites(1)
 def insert(op: tensor.Insert, scalar: Array, dest: Array, *indices: Array) -> Array:
     _check_range(op, indices, dest.shape)
-    result = dest.copy()
-    result[indices] = scalar
-    return result
+    dest[indices] = scalar
+    return dest
 
 
 def _slices_at(
@@ -101,12 +103,13 @@ def gather(op: tensor.Gather, source: Array, indices: Array) -> Array:
 
 
 @reference
+@returns_views
+@overwrites(1)
 def scatter(op: tensor.Scatter, source: Array, dest: Array, indices: Array) -> Array:
-    result = dest.copy()
-    view, coordinates = _slices_at(op, result, indices)
+    view, coordinates = _slices_at(op, dest, indices)
     shape = (*indices.shape[:-1], *view.shape[len(op.axes) :])
     view[coordinates] = _reshaped(op, source, shape)
-    return result
+    return dest
 
 
 def _runs_on_arrays(body: Region) -> bool:
@@ -211,8 +214,10 @@ def extract_slice(op: tensor.ExtractSlice, *arrays: Array) -> Array:
 
 
 @reference
+@returns_views
+@overwrites(1)
 def insert_slice(op: tensor.InsertSlice, *arrays: Array) -> Array:
-    source, result = arrays[0], arrays[1].copy()
+    source, result = arrays[:2]
     where, sizes = _window(op, arrays, result)
     if list(source.shape) != [sizes[axis] for axis in op.kept_axes]:
         raise op.error(f"a tensor of shape {list(source.shape)} does not fill a slice of {sizes}")

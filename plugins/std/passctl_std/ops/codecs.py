@@ -57,7 +57,7 @@ class Flags(Codec[frozenset[str]]):
 
     def upgrade(self, attribute: Attribute, spelling: str) -> Attribute | None:
         flags = self.decode(attribute, spelling)
-        return self.encode(flags, spelling)
+        return self.encode(flags, spelling) if flags else None
 
 
 class Numbered(Codec[str]):
