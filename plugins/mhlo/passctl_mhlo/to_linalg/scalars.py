@@ -180,4 +180,5 @@ def _reduce_precision(op: hlo.ReducePrecision, given: Number) -> Number:
         scale, zero = bits & infinity, bits & (1 << (x.type.width - 1))
         bits = (scale > (bias + reach) << mantissa).select(zero | infinity, bits)
         bits = (scale <= (bias - reach) << mantissa).select(zero, bits)
-    return x.ne(x).select(x, bits.bitcast(x.type)).to(given.type)
+    nan = x if op.mantissa_bits else float("inf")  # Without a mantissa, there is no NaN.
+    return x.ne(x).select(nan, bits.bitcast(x.type)).to(given.type)
