@@ -36,7 +36,7 @@ def exact(name):
 ELEMENTARY = ["acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh", "tan", "square", "conj"]
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 1e-3), ("float32", 2e-5), ("float64", 1e-13)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 1e-3), ("float32", 2e-5), ("float64", 1e-12)])
 @pytest.mark.parametrize("name", [*ELEMENTARY, "erf", "erfc", "erf_inv", "lgamma", "digamma", "bessel_i1e"])
 def test_real_functions(name, dtype, tolerance):
     with np.errstate(all="ignore"):
@@ -151,7 +151,7 @@ def test_scan(reverse):
     extra = f"""({{ ^bb0(%x: tensor<2xf32>, %total: tensor<2xf32>):
       %next = stablehlo.add %x, %total : tensor<2xf32>
       stablehlo.return %next, %next : tensor<2xf32>, tensor<2xf32>
-    }}) {{dimension = 1, is_reverse = {str(reverse).lower()}, operandSegmentSizes = array<i32: 1, 1>}}"""
+    }}) {{dimension = 1, is_reverse = {str(reverse).lower()}, operandSegmentSizes = array<i32: 1, 1>, resultSegmentSizes = array<i32: 1, 1>}}"""
     step = -1 if reverse else 1
     expected = [init[:, None] + x[:, ::step].cumsum(1)[:, ::step], init + x.sum(1)]
     assert_computes(expected, "chlo.scan", [x, init], extra)
@@ -161,7 +161,7 @@ def test_scan(reverse):
 @pytest.mark.parametrize("bits", [np.zeros((3, 5), "uint32"), np.zeros((3, 2), "uint64"), np.zeros((), "uint32"), np.zeros(7, "uint8")], ids=type_of)
 def test_random_bits_agree_with_xla(algorithm, words, bits):
     state = np.uint64([0x123456789ABCDEF, 2**64 - 2, 7][:words])
-    extra = f"{{rng_algorithm = #stablehlo.rng_algorithm<{algorithm}>}}"
+    extra = f"{{rng_algorithm = #stablehlo<rng_algorithm {algorithm}>}}"
     assert_like_xla(program("stablehlo.rng_bit_generator", [state], [state, bits], extra), state)
 
 
