@@ -59,7 +59,11 @@ class ArrayAttr(Attribute):
     items: tuple[Attribute, ...]
 
     def __str__(self) -> str:
-        return f"[{', '.join(map(str, self.items))}]"
+        texts = [
+            text.removesuffix(" : i64") if text[-7:-6].isdigit() else text
+            for text in map(str, self.items)
+        ]
+        return f"[{', '.join(texts)}]"
 
 
 class DictAttr(Attribute):

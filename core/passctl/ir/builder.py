@@ -63,6 +63,16 @@ class Builder:
         self.created.append(op)
         return op
 
+    def values(self, found: Value | Iterable[Any]) -> list[Any]:
+        """A rule's answer as a list of values, with the new ops among them emitted."""
+        if isinstance(found, Op):
+            return list((self.emit(found) if found.block is None else found).results)
+        values = [found] if isinstance(found, Value) else list(found)
+        for value in values:
+            if value is not None and value.block is None and value.owner:
+                self.emit(value.owner)
+        return values
+
     def constant(self, value: Dense | complex | Sequence[complex], type: Type | None = None) -> Op:
         """A constant as the dialect of `like` makes them. Plain numbers need a `type`."""
         if not isinstance(value, Dense):

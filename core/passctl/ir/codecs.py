@@ -133,7 +133,9 @@ class ArrayOf(Codec[tuple[T, ...]]):
     def upgrade(self, attribute: Attribute, spelling: str) -> Attribute:
         if not isinstance(attribute, ArrayAttr):
             return attribute
-        return ArrayAttr(tuple([self.item.upgrade(item, spelling) or item for item in attribute.items]))
+        return ArrayAttr(
+            tuple([self.item.upgrade(item, spelling) or item for item in attribute.items])
+        )
 
 
 class Enum(Codec[str]):
@@ -220,7 +222,7 @@ class Struct(Codec[T]):
 
 def _same_kind(value: object, default: object) -> bool:
     if isinstance(default, tuple):
-        return isinstance(value, tuple) and all(isinstance(item, int) for item in value)
+        return isinstance(value, tuple) and all(type(item) is int for item in value)
     return default is None or type(value) is type(default)
 
 

@@ -20,12 +20,23 @@ _constructed: InternTable[Signature] = InternTable()
 
 def construct(
     op: Op,
-    given: Sequence[Any],
+    given: tuple[Any, ...],
     named: dict[str, Any],
     types: tuple[Type, ...] | None,
     extra: Mapping[str, Attribute] | None,
 ) -> None:
     cls = type(op)
+    key: Any = None
+    count = cls.leading_operands
+    if count is not None and not (named or extra):
+        key = (cls, types, given[count:], *[value.type for value in given[:count]])
+        try:
+            known = _constructed.get(key)
+        except TypeError:  # A list stands for a tuple.
+            known = key = None
+        if known is not None:
+            initialize(op, known, given[:count])
+            return
     if named or len(given) != len(cls.fields):
         given = _bind(cls, given, named)
     operands: list[Value] = []
@@ -37,7 +48,6 @@ def construct(
         kind = field.kind
         if kind == "attribute":
             settings.append(tuple(value) if isinstance(value, (list, range)) else value)
-            reusable = reusable and not isinstance(value, float)  # 0.0 would stand in for -0.0.
             continue
         group: list[Any] = (
             operands if kind == "operand" else regions if kind == "region" else successors
@@ -52,7 +62,7 @@ def construct(
     if cls.result_count == 0:
         types = ()
     operand_types = tuple([value.type for value in operands])
-    key = (cls, operand_types, types, *settings)
+    key = key or (cls, operand_types, types, *settings)
     sig = _constructed.get(key) if reusable else None
     if sig is None:
         sig = _encode(cls, operand_types, types or (), settings, extra)
@@ -61,16 +71,17 @@ def construct(
             s = Shapes(op, inferring=True)
             sig = sig.replace(result_types=infer_types(s))
             reusable = reusable and not (regions or s.read_values)
-        if reusable:
+        # As keys, 0.0 and -0.0 are equal.
+        if reusable and not any([isinstance(value, float) for value in sig.values.values()]):
             _constructed.add(key, sig)
     initialize(op, sig, tuple(operands), regions, successors)
 
 
-def _bind(cls: type[Op], given: Sequence[Any], named: dict[str, Any]) -> list[Any]:
+def _bind(cls: type[Op], given: Sequence[Any], named: dict[str, Any]) -> tuple[Any, ...]:
     rest = [named.pop(field.name, field.default) for field in cls.fields[len(given) :]]
     if named or len(given) > len(cls.fields) or any(value is REQUIRED for value in rest):
         raise TypeError(f"{cls.__name__} takes ({', '.join(field.name for field in cls.fields)})")
-    return [*given, *rest]
+    return (*given, *rest)
 
 
 def _as_many(field: Field, value: Any) -> Sequence[Any]:

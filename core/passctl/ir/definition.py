@@ -48,6 +48,8 @@ class OpClass(type):
     successor_fields: tuple[Field, ...]
     keys: frozenset[str]
     operand_positions: dict[str, Any]
+    leading_operands: int | None
+    """Their number, if the fields are single operands and then attributes."""
     flexible_operands: int
     sized_segments: bool
 
@@ -104,6 +106,11 @@ class OpClass(type):
             [field.key for field in cls.attribute_fields] + [declare.SEGMENT_SIZES]
         )
         cls.operand_positions = {field.name: i for i, field in enumerate(cls.operand_fields)}
+        singles = fields[: len(cls.operand_fields)]
+        is_flat = len(fields) == len(singles) + len(cls.attribute_fields) and all(
+            (field.kind, field.count) == ("operand", "one") for field in singles
+        )
+        cls.leading_operands = len(singles) if is_flat else None
         cls.flexible_operands = sum(field.count != "one" for field in cls.operand_fields)
 
     def _register(cls: Any) -> None:

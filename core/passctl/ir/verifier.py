@@ -16,24 +16,26 @@ from passctl.ir.signature import NOT_A_VALUE
 from passctl.ir.symbols import symbol_name
 
 
-def verify(root: Op) -> None:
-    """Raises an `Error` for the first fault in `root` or the ops that it holds."""
-    dominance = Dominance()
+def verify(root: Op, *, uses: bool = True) -> None:
+    """Raises an `Error` for the first fault in `root` or the ops that it holds.
+
+    `uses=False` is for a caller who knows that each definition dominates its uses.
+    """
+    dominance = Dominance() if uses else None
     with bulk_work():
         _verify_op(root)
         _verify_regions(root, dominance)
 
 
-def _verify_regions(parent: Op, dominance: Dominance) -> None:
+def _verify_regions(parent: Op, dominance: Dominance | None) -> None:
     for region in parent.regions:
         for block in region.blocks:
             op = block.first
             while op is not None:
-                order = op.order
-                for value in op.operands:
-                    if value.block is not block or value.order >= order:
-                        _verify_use(op, value, dominance)
-                        order = op.order
+                if dominance:
+                    for value in op.operands:
+                        if value.block is not block or value.order >= op.order:
+                            _verify_use(op, value, dominance)
                 sig = op.sig
                 if not sig.verified or (sig.terminates and op.next is not None):
                     _verify_op(op)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from passctl.bulk import bulk_work
 from passctl.errors import Error, UnknownRank, counted
 from passctl.ir.builder import Builder
 from passctl.ir.cloning import compound_twin
-from passctl.ir.nodes import Op, Value
+from passctl.ir.nodes import Block, Op, Value
 from passctl.rewrite.annotations import keeps_annotations
 from passctl.rewrite.rules import Rule, RuleTable
-from passctl.rewrite.screen import candidates
+from passctl.rewrite.screen import Screen, surroundings
 from passctl.rewrite.trace import current_trace
 
 Replacement = Value | Sequence[Value | None] | None
@@ -22,7 +23,7 @@ changing it in place, or `None` if the rule does not apply. New ops need not be 
 
 _IN_PLACE: list[Value] = []
 _REWRITES_PER_OP = 50
-_MOST_OPERANDS_SCREENED = 8
+_signature_of = attrgetter("sig")
 
 
 def apply_rules(root: Op, *tables: RuleTable) -> bool:
@@ -30,9 +31,8 @@ def apply_rules(root: Op, *tables: RuleTable) -> bool:
 
     On the way, dead ops go, and so do ops that repeat an earlier one in their block.
     """
-    return Driver(lambda cls: tuple([rule for table in tables for rule in table.rules(cls)])).run(
-        root
-    )
+    driver = Driver(lambda cls: tuple([rule for table in tables for rule in table.rules(cls)]))
+    return driver.run(root)
 
 
 class Driver:
@@ -41,42 +41,35 @@ class Driver:
     def __init__(
         self, rules_for: Callable[[type[Op]], tuple[Rule, ...]], *, cache: bool = True
     ) -> None:
-        self._rules_for = rules_for
-        self._cache = cache
+        self._screen = Screen(rules_for, cache=cache)
         self._trace = current_trace()
+        self._builder = Builder(Block())
         self._queue: dict[Op, None] = {}
-        self._rules: dict[type[Op], tuple[Rule, ...]] = {}
-        self._screened: dict[Hashable, tuple[Rule, ...]] = {}
-        self._seen_once: set[Hashable] = set()
         self._computed: dict[Hashable, Op] = {}
         self._replaced: dict[Value, Value] = {}
-        self._waiting: dict[Op, None] = {}
+        self._waiting: set[Op] = set()
+        """Ops with a rule that looked past their operands, and so may fire after a change there."""
         self._spare: dict[Op, None] = {}
         self._recent: deque[Rule] = deque(maxlen=100)
-        self._analyses: dict[object, Any] = {}
         self._annotated = False
-        self._changes = 0
+        self._changed = False
         self._budget = 0
 
     def run(self, root: Op) -> bool:
         with bulk_work():
-            pending = root.walk()
-            self._budget = _REWRITES_PER_OP * len(pending) + 1000
-            self._annotated = any(sig.annotations for sig in {op.sig for op in pending})
-            while pending:
-                changes = self._changes
-                self._queue.update(dict.fromkeys(reversed(pending)))
-                self._drain()
-                # Only a rule that looked past its op's operands can have missed a later change.
-                pending = list(self._waiting) if self._changes > changes else []
-                self._waiting.clear()
+            ops = root.walk()
+            self._budget = _REWRITES_PER_OP * len(ops) + 1000
+            self._annotated = any([sig.annotations for sig in set(map(_signature_of, ops))])
+            self._queue = dict.fromkeys(reversed(ops))
+            self._drain()
             for op in self._spare:
                 if op.block is not None and not op.users:
                     op.erase()
-        return self._changes > 0
+        return self._changed
 
     def _drain(self) -> None:
-        queue, screened, first_to_compute = self._queue, self._screened, self._computed.setdefault
+        queue, first_to_compute = self._queue, self._computed.setdefault
+        screened = self._screen.known
         key: Hashable
         while queue:
             op = queue.popitem()[0]
@@ -88,7 +81,7 @@ class Driver:
             if not sig.simple:
                 if self._settle_compound(op):
                     continue
-                twin, key = op, _surroundings(op)
+                twin, key = op, surroundings(op)
             elif not op.users:
                 self._erase(op)
                 continue
@@ -102,29 +95,16 @@ class Driver:
                 (a,) = operands
                 twin, key = first_to_compute((sig, a), op), (sig, a.sig)
             elif operands:
-                twin, key = first_to_compute((sig, *operands), op), _surroundings(op)
+                twin, key = first_to_compute((sig, *operands), op), surroundings(op)
             else:
                 twin, key = first_to_compute((sig, block), op), sig
             if twin is not op and self._merge(op, twin):
                 continue
             rules = screened.get(key)
             if rules is None:
-                rules = self._screen(op, key)
+                rules = self._screen.rules_for(op, key)
             if rules:
                 self._try_rules(op, rules)
-
-    def _screen(self, op: Op, key: Hashable) -> tuple[Rule, ...]:
-        cls = type(op)
-        if cls not in self._rules:
-            self._rules[cls] = self._rules_for(cls)
-        rules = self._rules[cls]
-        if key is None or not self._cache:
-            return rules
-        if rules and key not in self._seen_once:  # Screening pays only where things repeat.
-            self._seen_once.add(key)
-            return rules
-        self._screened[key] = rules = rules and candidates(op, rules)
-        return rules
 
     # Dead and repeated ops.
 
@@ -135,7 +115,7 @@ class Driver:
             value = self._replaced[value]
         if value.block is op.block and value.type is op.type and value is not op:
             if value.order < op.order or (value.owner and value.owner.is_before(op)):
-                self._changes += 1
+                self._changed = True
                 self._queue.update(op.users)
                 op.replace_uses(value)
                 op.detach()
@@ -164,7 +144,7 @@ class Driver:
         return False
 
     def _erase(self, op: Op) -> None:
-        self._changes += 1
+        self._changed = True
         used = (*op.operands, *op.captures()) if op.regions else op.operands
         op.erase()
         self._release(used)
@@ -172,28 +152,38 @@ class Driver:
     def _release(self, values: Sequence[Value]) -> None:
         """Follows up on values that have lost a user."""
         for value in values:
-            users = value.users
+            users, owner = value.users, value.owner
             if len(users) == 1:
-                (user,) = users
-                if user in self._waiting:
-                    self._queue[user] = None
-            elif not users and (owner := value.owner):
+                self._wake(users)
+            if owner is None:
+                continue
+            if not users:
                 # An unused constant is kept to the end, since a later copy can still merge with it.
                 is_constant = owner.sig.simple and not owner.operands
                 (self._spare if is_constant else self._queue)[owner] = None
+            elif owner in self._waiting and len(users) == 1:
+                self._queue[owner] = None
+
+    def _wake(self, ops: Iterable[Op]) -> None:
+        for op in ops:
+            if op in self._waiting:
+                self._queue[op] = None
 
     # Rules.
 
     def _try_rules(self, op: Op, rules: tuple[Rule, ...]) -> None:
         if op.sig.annotations and op.regions:
             return
-        permit, operands, b = self._trace.permit, op.operands, Builder.before(op)
-        b.analyses = self._analyses
+        permit, operands, b = self._trace.permit, op.operands, self._builder
+        assert op.block is not None
+        b.block, b.anchor, b.like = op.block, op, op
         for rule in rules:
             if permit and not permit(rule, op):
                 continue
             try:
                 found = rule.function(op, b)
+                if found is None and not b.created:
+                    continue
                 values = None if found is None else self._accept(op, found, b)
             except UnknownRank:
                 values = None
@@ -203,37 +193,23 @@ class Driver:
                 raise rule.crashed(op, error) from error
             if values is not None:
                 self._commit(op, operands, rule, values, b.created)
+                b.created.clear()
                 return
             while b.created:
                 if (unused := b.created.pop()).block is not None and not unused.is_used():
                     unused.erase()
-        self._waiting[op] = None
+        self._waiting.add(op)
 
     def _accept(self, op: Op, found: Any, b: Builder) -> Sequence[Any] | None:
         """A rule's answer as one value in a block for each result; `None` if it is refused."""
         if found is op:
             return _IN_PLACE
-        if isinstance(found, Op) and found.block is None:
-            b.emit(found)
-        values = list(
-            found.results
-            if isinstance(found, Op)
-            else [found]
-            if isinstance(found, Value)
-            else found
-        )
-        results = op.results
-        if len(values) != len(results):
-            raise Error(
-                f"gave {counted(len(values), 'value')} for {counted(len(results), 'result')}"
-            )
+        values, types = b.values(found), op.sig.result_types
+        if len(values) != len(types):
+            raise Error(f"gave {counted(len(values), 'value')} for {counted(len(types), 'result')}")
         for position, value in enumerate(values):
-            if value is None:
-                continue
-            if value.block is None and value.owner:
-                b.emit(value.owner)
-            if value.type is not results[position].type:
-                cast = type(op).dialect.make_cast(value, results[position].type)
+            if value is not None and value.type is not types[position]:
+                cast = type(op).dialect.make_cast(value, types[position])
                 if cast is None or (type(cast) is type(op) and cast.operands == op.operands):
                     return None
                 values[position] = b.emit(cast)
@@ -258,8 +234,13 @@ class Driver:
         if self._budget < 0:
             culprits = " and the ".join([str(r) for r, _ in Counter(self._recent).most_common(2)])
             raise op.error(f"rewriting never settles; the {culprits} kept firing")
+        if op in self._waiting:  # Its users, and theirs, have had their turn.
+            self._wake(
+                [far for result in op.results for near in result.users for far in near.users]
+            )
+            self._wake(op.ancestors())
         if values is _IN_PLACE:
-            self._changes += 1
+            self._changed = True
             for result in op.results:
                 queue.update(result.users)
             created = [*[v.owner for v in operands if v.owner], *created, op]
@@ -271,10 +252,9 @@ class Driver:
                 queue.update(dict.fromkeys(reversed(new.walk())))
 
     def _replace(self, op: Op, values: Sequence[Value | None]) -> None:
-        queue = self._queue
         for result, value in zip((op,) if op.sig.simple else op.results, values, strict=True):
             if value is not None:
-                queue.update(result.users)
+                self._queue.update(result.users)
                 result.replace_uses(value)
                 self._replaced[result] = value
         self._erase(op)
@@ -283,11 +263,3 @@ class Driver:
 def _computation(op: Op) -> Hashable:
     operands = sorted(op.operands, key=id) if op.sig.commutes else op.operands
     return (op.sig, *(operands or (op.block,)))
-
-
-def _surroundings(op: Op) -> Hashable:
-    """What `candidates` looks at; `None` for an op that is not screened."""
-    operands = op.operands
-    if len(operands) > _MOST_OPERANDS_SCREENED:
-        return None
-    return (op.sig, *[value.sig for value in operands], *map(operands.index, operands))

@@ -27,7 +27,7 @@ def parse_source(source: Source, allow_unregistered: bool = False, *, cache: boo
     with bulk_work():
         parser = Parser(source, registry(), allow_unregistered=allow_unregistered, cache=cache)
         module = parser.module()
-        verify(module)
+        verify(module, uses=not parser.scope.is_straight)
         _check_annotations(module)
     return module
 

@@ -51,7 +51,9 @@ def from_list(body: str, type: Type) -> Dense:
     if outline != leaf and not _fills(outline, leaf, type):
         raise Error(f"the elements do not form a {type}")
     encoded = {token: number_bytes(token, element) for token in dict.fromkeys(tokens)}
-    return dense_from_bytes(b"".join(map(encoded.__getitem__, tokens)), type)
+    data = b"".join(map(encoded.__getitem__, tokens))
+    # MLIR tells a splat of no elements from an empty list.
+    return Dense(type, data) if outline == leaf else dense_from_bytes(data, type)
 
 
 def _fills(outline: str, leaf: str, type: Type) -> bool:

@@ -17,6 +17,8 @@ class Scope:
         self.awaited: dict[str, tuple[Value, int]] = {}
         """A stand-in, and the place of first use, for each value that is not defined yet."""
         self._blocks: dict[str, tuple[Block, int]] = {}
+        self.is_straight = True
+        """With no branches and no use before its definition, scoping implies dominance."""
 
     @contextmanager
     def region(self, *, isolated: bool) -> Iterator[None]:
@@ -29,6 +31,7 @@ class Scope:
         for label, (block, pos) in self._blocks.items():
             if block.region is None:
                 raise self._p.error(f"the block {label} is never defined", pos)
+            self.is_straight &= len(block.region.blocks) == 1
         if isolated:
             for text, (_, pos) in self.awaited.items():
                 hint = ", and this region cannot use values from outside" * (text in outer[0])
@@ -46,6 +49,7 @@ class Scope:
         if value is None:
             if name.type is None:
                 raise self._p.error(f"{name.text} is not defined here", name.pos)
+            self.is_straight = False
             value = self.awaited.setdefault(text, (Argument(Block(), 0, name.type), name.pos))[0]
         if name.type is not None and value.type is not name.type:
             raise self._p.error(f"{name.text} has type {value.type}, not {name.type}", name.pos)
