@@ -22,7 +22,7 @@ from passctl import (
     index,
 )
 from passctl_linalg.ops import REDUCTION, Fill, Generic, Index
-from passctl_linalg.structure import factors
+from passctl_linalg.structure import factors, plain_loops
 from passctl_std.ops import arith
 from passctl_std.ops.common import make_constant
 
@@ -65,7 +65,7 @@ class _Group:
         self.pending: list[tuple[int, int, Value]] = []
         self.arrivals = 0
         self.measures = Counter(
-            _plain_loops(map.results for map in op.indexing_maps[len(op.inputs) :])
+            _measured(map.results for map in op.indexing_maps[len(op.inputs) :])
         )
         """How many operands give each loop its extent."""
 
@@ -92,7 +92,7 @@ class _Group:
             element.replace_uses(known[indices])
         else:
             known[indices] = element
-            self.measures.update(_plain_loops([indices]))
+            self.measures.update(plain_loops(indices))
 
     def _absorb(self, value: Value) -> bool:
         producer, reads = value.owner, self.reads[value]
@@ -126,12 +126,12 @@ class _Group:
             return False
         if producer.body.block.first is producer.body.block.last:
             return True  # It only moves elements, which is free to repeat.
-        is_once = len(reads) == 1 and len(set(_plain_loops(reads))) == self.op.loop_count
+        is_once = len(reads) == 1 and len(set(_measured(reads))) == self.op.loop_count
         return is_once and self._is_private(value)
 
     def _release(self, value: Value, gained: list[Indices]) -> bool:
         """Stops reading `value`, unless a loop would be left without an extent."""
-        lost, kept = Counter(_plain_loops(self.reads[value])), set(_plain_loops(gained))
+        lost, kept = Counter(_measured(self.reads[value])), set(_measured(gained))
         if any(self.measures[loop] == count and loop not in kept for loop, count in lost.items()):
             return False
         self.measures -= lost
@@ -187,8 +187,8 @@ class _Group:
                 dead.erase()
 
 
-def _plain_loops(places: Iterable[Indices]) -> list[int]:
-    return [each.position for indices in places for each in indices if isinstance(each, AffineDim)]
+def _measured(places: Iterable[Indices]) -> list[int]:
+    return [loop for indices in places for loop in plain_loops(indices)]
 
 
 def _is_simple(indices: Indices) -> bool:
@@ -200,7 +200,7 @@ def _is_elementwise(op: Generic) -> bool:
     if len(op.outputs) != 1 or REDUCTION in op.iterator_types or op.body.arguments[-1].users:
         return False
     written = op.indexing_maps[-1].results
-    is_one_to_one = len(written) == len(set(_plain_loops([written]))) == op.loop_count
+    is_one_to_one = len(written) == len(set(plain_loops(written))) == op.loop_count
     return (
         is_one_to_one and all(_is_simple(map.results) for map in op.indexing_maps) and op.is_pure()
     )
@@ -208,7 +208,7 @@ def _is_elementwise(op: Generic) -> bool:
 
 def _loops(producer: Generic, indices: Indices) -> dict[int, Affine]:
     """The producer's loop indices at the element that is read."""
-    return dict(zip(_plain_loops([producer.indexing_maps[-1].results]), indices, strict=True))
+    return dict(zip(plain_loops(producer.indexing_maps[-1].results), indices, strict=True))
 
 
 def _sources(producer: Generic, indices: Indices) -> list[Indices]:

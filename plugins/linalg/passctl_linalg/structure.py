@@ -42,6 +42,11 @@ def loops_of(expressions: Iterable[Affine]) -> set[int]:
     return {part.position for part in parts if isinstance(part, AffineDim)}
 
 
+def plain_loops(expressions: Iterable[Affine]) -> list[int]:
+    """The loops whose indices are among some expressions by themselves."""
+    return [each.position for each in expressions if isinstance(each, AffineDim)]
+
+
 def combiners(op: Generic) -> list[Combiner] | None:
     """How each output is updated, if all are by associative ops and nothing else reads them."""
     found, end = [], op.body.block.terminator

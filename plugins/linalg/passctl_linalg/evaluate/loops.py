@@ -20,13 +20,15 @@ from passctl import (
 )
 from passctl_linalg.evaluate.tiles import Tile, elements, indices, point_count, tiles
 from passctl_linalg.ops import Generic, Index
-from passctl_linalg.structure import combiners, factors, loops_of
+from passctl_linalg.structure import combiners, factors, loops_of, plain_loops
 from passctl_std.ops import tensor
 
 _TILE = 1 << 18
 """The points that run together: enough to hide Python's share, and few enough for the cache."""
 _MATRIX = 1 << 24
 """The most elements that are copied out of overlapping windows to form a matrix."""
+_FEW = 4096
+"""A short contraction of no more points than this is not worth handing to BLAS."""
 _SHORT = 32
 """A reduction of no more steps than this keeps the order of its loops, and so their rounding."""
 
@@ -44,7 +46,7 @@ class LoopNest:
         # Points that differ in any other loop write to different elements of every output.
         self.carried = set()
         for map_ in self.output_maps:
-            plain = {each.position for each in map_.results if isinstance(each, AffineDim)}
+            plain = set(plain_loops(map_.results))
             mixed = loops_of([each for each in map_.results if not isinstance(each, AffineDim)])
             self.carried |= mixed | (set(range(op.loop_count)) - plain)
         self.is_regular = all(
@@ -62,7 +64,7 @@ class LoopNest:
         if self.takes_arrays and self.is_regular and not self.carried and is_one_tile:
             computed = self._yielded(run, self._arguments(arrays, whole), whole)
             return [
-                np.broadcast_to(value, extents).transpose([each.position for each in map_.results])
+                np.broadcast_to(value, extents).transpose(plain_loops(map_.results))
                 for value, map_ in zip(computed, self.output_maps, strict=True)
             ]
 
@@ -70,7 +72,7 @@ class LoopNest:
         steps = math.prod([extents[loop] for loop in self.carried])
         if not self.takes_arrays:
             self._run_points(run, arrays, extents)
-        elif self.is_regular and self.factors:
+        elif self.is_regular and self.factors and (steps > _SHORT or point_count(whole) > _FEW):
             self._contract(run, arrays, extents)
         elif self.is_regular and self.combiners and steps > _SHORT:
             self._reduce(run, arrays, extents)
