@@ -37,7 +37,10 @@ ADD = """func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> 
     [
         ([np.float32([1])], "takes 2 arguments, not 1"),
         ([np.float32([1]), np.float64([1])], "argument 1 of @main is float64[1]"),
-        ([np.float32([1]), np.float32([1, 2])], ":2:3: 'stablehlo.add': the operands' shapes must be equal"),
+        (
+            [np.float32([1]), np.float32([1, 2])],
+            ":2:3: 'stablehlo.add': the operands' shapes must be equal",
+        ),
     ],
 )
 def test_wrong_arguments_are_named(arrays, message):
@@ -47,7 +50,10 @@ def test_wrong_arguments_are_named(arrays, message):
 
 def test_results_belong_to_the_caller():
     x = np.float32([1, 2])
-    a, b = evaluate("func.func @main(%a: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) { return %a, %a : tensor<2xf32>, tensor<2xf32> }", x)
+    a, b = evaluate(
+        "func.func @main(%a: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) { return %a, %a : tensor<2xf32>, tensor<2xf32> }",
+        x,
+    )
     a[0] = 5
     assert x.tolist() == b.tolist() == [1, 2]
 
@@ -55,12 +61,20 @@ def test_results_belong_to_the_caller():
 def test_an_element_type_without_a_dtype_is_refused():
     quantized = "tensor<!quant.uniform<i8:f32, 0.5>>"
     with pytest.raises(passctl.Error, match=r"uniform_quantize.*cannot be evaluated"):
-        evaluate(f"func.func @main(%a: tensor<f32>) {{ %0 = stablehlo.uniform_quantize %a : (tensor<f32>) -> {quantized} return }}", np.float32(1))
+        evaluate(
+            f"func.func @main(%a: tensor<f32>) {{ %0 = stablehlo.uniform_quantize %a : (tensor<f32>) -> {quantized} return }}",
+            np.float32(1),
+        )
 
 
 def test_a_long_chain_of_calls_needs_no_python_stack():
-    link = "func.func @f{}(%a: i32) -> i32 {{ %0 = call @f{}(%a) : (i32) -> i32 return %0 : i32 }}\n"
-    text = "".join(link.format(i, i + 1) for i in range(3000)) + "func.func @f3000(%a: i32) -> i32 { return %a : i32 }"
+    link = (
+        "func.func @f{}(%a: i32) -> i32 {{ %0 = call @f{}(%a) : (i32) -> i32 return %0 : i32 }}\n"
+    )
+    text = (
+        "".join(link.format(i, i + 1) for i in range(3000))
+        + "func.func @f3000(%a: i32) -> i32 { return %a : i32 }"
+    )
     assert passctl.evaluate(passctl.parse(text), np.int32(7), entry="f0") == [7]
 
 
@@ -78,7 +92,9 @@ def test_endless_recursion_is_an_error(body):
 
 def test_values_are_freed_after_their_last_use():
     chain = "".join(f"%{i + 1} = stablehlo.negate %{i} : {MEGABYTE}\n" for i in range(30))
-    module = passctl.parse(f"func.func @main(%0: {MEGABYTE}) -> {MEGABYTE} {{ {chain} return %30 : {MEGABYTE} }}")
+    module = passctl.parse(
+        f"func.func @main(%0: {MEGABYTE}) -> {MEGABYTE} {{ {chain} return %30 : {MEGABYTE} }}"
+    )
     assert peak_of(module, np.ones(262144, "f")) < 3 << 20
 
 
@@ -102,7 +118,11 @@ FILL = f"""func.func @main(%x: {MEGABYTE}) -> ({MEGABYTE}, {MEGABYTE}) {{
 
 
 def test_a_loop_updates_its_array_in_place():
-    text = FILL.replace("KEPT", "%before").replace(f"-> ({MEGABYTE}, {MEGABYTE})", "").replace(f"return %r#1, %r#2 : {MEGABYTE}, {MEGABYTE}", "return")
+    text = (
+        FILL.replace("KEPT", "%before")
+        .replace(f"-> ({MEGABYTE}, {MEGABYTE})", "")
+        .replace(f"return %r#1, %r#2 : {MEGABYTE}, {MEGABYTE}", "return")
+    )
     assert peak_of(passctl.parse(text), np.zeros(262144, "f")) < 1.5 * (1 << 20)
 
 
@@ -152,7 +172,10 @@ def test_the_limit_is_on_all_that_is_alive(monkeypatch):
     def fan(count):
         ops = "".join(f"%{i} = stablehlo.negate %x : {MEGABYTE}\n" for i in range(count))
         names, types = ", ".join(f"%{i}" for i in range(count)), ", ".join([MEGABYTE] * count)
-        return evaluate(f"func.func @main(%x: {MEGABYTE}) -> ({types}) {{ {ops} return {names} : {types} }}", np.ones(262144, "f"))
+        return evaluate(
+            f"func.func @main(%x: {MEGABYTE}) -> ({types}) {{ {ops} return {names} : {types} }}",
+            np.ones(262144, "f"),
+        )
 
     monkeypatch.setenv("PASSCTL_MEMORY_LIMIT", str(50 / 1024))
     assert len(fan(30)) == len(fan(30)) == 30
@@ -170,6 +193,8 @@ def test_an_observer_sees_each_op_with_its_own_inputs():
         }"""
     )
     run, seen = passctl.Evaluator(), []
-    run.observe = lambda op, inputs, outputs: seen.append((op.name, inputs[0].item(), outputs[0].item()))
+    run.observe = lambda op, inputs, outputs: seen.append(
+        (op.name, inputs[0].item(), outputs[0].item())
+    )
     run.call(passctl.find_function(module, "main"), np.float32([3]))
     assert seen == [("stablehlo.add", 3, 6), ("func.call", 3, 6), ("chlo.square", 6, 36)]
