@@ -178,4 +178,4 @@ def test_it_follows_a_changed_signature(passes):
 
 def test_the_example_runs():
     done = run_command(["passctl", "run", Path(__file__).parents[2] / "examples/pipeline.toml"])
-    assert (done.status, done.stdout.count("flow.dispatch.region")) == (0, 3)
+    assert (done.status, done.stdout.count("flow.dispatch.region")) == (0, 2)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from passctl.errors import Source
 from passctl.ir.codecs import STRING, SYMBOL_NAME
 from passctl.ir.definition import VARIADIC
 from passctl.ir.dialect import GRAPH, ISOLATED, PURE, SYMBOL, SYMBOL_TABLE, Dialect
@@ -24,17 +22,12 @@ class Module(
 ):
     """The top of a program: a table of functions and other symbols."""
 
-    __slots__ = ("_results", "regions", "source")
+    __slots__ = ("__dict__", "_results", "regions")
 
     body: Region = region()
     sym_name: str | None = attribute(SYMBOL_NAME, default=None)
     sym_visibility: str | None = attribute(STRING, default=None)
     syntax = "($sym_name^)? attr-dict-with-keyword $body"
-
-    if TYPE_CHECKING:
-
-        def __post_init__(self) -> None:
-            self.source: Source
 
     def shape(self, s: Shapes) -> None:
         s.require(len(self.body.blocks) == 1, "must hold one block")

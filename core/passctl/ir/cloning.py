@@ -23,8 +23,8 @@ def clone_op(op: O, mapping: dict[Any, Any]) -> O:
         regions = [clone_region(region, mapping) for region in op.regions]
         copy = create(sig, operands, regions, [mapping.get(b, b) for b in op.successors])
         mapping.update(zip(op.results, copy.results, strict=True))
-        if hasattr(op, "source"):
-            copy.source = op.source
+        if op.read_from is not None:
+            copy.read_from = op.read_from
     copy.origin = op.origin
     return copy  # type: ignore[no-any-return]
 

@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 
-from passctl.errors import Error, Position, counted
+from passctl.errors import Error, Position, Source, counted
 from passctl.ir.constraints import ANY_TYPE
 from passctl.ir.definition import OpClass
 from passctl.ir.dense import Dense, DenseResource
@@ -148,6 +148,8 @@ class _Linked(Value):
     regions: tuple[Region, ...] = ()
     successors: tuple[Block, ...] = ()
     _results: tuple[Value, ...] = ()
+    read_from: Source | None = None
+    """On a module, the text that the origins of its ops point into."""
 
 
 class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=False):
@@ -234,12 +236,11 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
     def position(self) -> Position | None:
         """Where the op, or the one that it came from, stands in the module's text."""
         lineage = [self, *self.ancestors()]
-        source = getattr(lineage[-1], "source", None)
+        source = lineage[-1].read_from
         origin = next((op.origin for op in lineage if op.origin is not None), None)
         if source is None or origin is None:
             return None
-        position: Position = source.position(origin[0] if isinstance(origin, tuple) else origin)
-        return position
+        return source.position(origin[0] if isinstance(origin, tuple) else origin)
 
     def error(self, message: str) -> Error:
         """An error that names this op and points at it."""

@@ -71,7 +71,7 @@ class Parser(AttributeParser):
             module.detach()
         else:
             module = Module(Region(block))
-        module.source = self.source
+        module.read_from = self.source
         return module
 
     def _alias(self) -> None:
