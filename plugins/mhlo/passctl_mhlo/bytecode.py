@@ -1,0 +1,88 @@
+"""MLIR bytecode and StableHLO portable artifacts, read and written by jaxlib."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from passctl import Error, Module, Pipeline
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text, with locations, of MLIR bytecode or of a portable artifact."""
+    with _jaxlib(f"cannot read the bytecode in {name}") as context:
+        from jaxlib.mlir.dialects import stablehlo
+
+        module = stablehlo.deserialize_portable_artifact(context, data).operation
+        text: str = module.get_asm(enable_debug_info=True)
+        return text if 'loc("' in text else str(module.get_asm())
+
+
+def encode(module: Module) -> bytes:
+    """A portable artifact, which readers that are up to four weeks older than jaxlib take too.
+
+    Shardy's ops stay as they are. MHLO becomes StableHLO, and CHLO becomes composites.
+    """
+    text = module.text(locations=True)
+    if "dense_resource<" in text:  # An artifact has no place for blobs.
+        plain = module.clone()
+        Pipeline.parse("inline-resources").run(plain)
+        text = plain.text(locations=True)
+    try:
+        return _serialized(text)
+    except Error as error:
+        words = set(re.findall(r"\w+(?:\.[\w-]+)+", error.message))
+        culprit = next((op for op in module.walk() if op.name in words), None)
+        raise (error if culprit is None else culprit.error(error.message)) from None
+
+
+def _serialized(text: str) -> bytes:
+    with _jaxlib("cannot write a portable artifact") as context:
+        from jaxlib import _jax
+        from jaxlib.mlir import ir
+        from jaxlib.mlir.dialects import stablehlo
+
+        age = stablehlo.StablehloCompatibilityRequirement.WEEK_4
+        version = stablehlo.get_version_from_compatibility_requirement(age)
+        module = ir.Module.parse(text, context)
+        return bytes(_jax.mlir.serialize_portable_artifact(module, version, True))
+
+
+@contextmanager
+def _jaxlib(failure: str) -> Iterator[Any]:
+    """An MLIR context with jaxlib's dialects. What goes wrong in it becomes an `Error`."""
+    try:
+        from jaxlib.mlir import ir
+        from jaxlib.mlir._mlir_libs import _jax_mlir_ext
+        from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
+    except ImportError:
+        raise Error(f"{failure}: it takes jaxlib; run pip install 'passctl[jax]'") from None
+
+    context, upstream = ir.Context(), ir.DialectRegistry()
+    _jax_mlir_ext.register_dialects(upstream)
+    context.append_dialect_registry(upstream)
+    for dialect in (stablehlo, chlo, sdy):
+        dialect.register_dialect(context)
+    mhlo.register_mhlo_dialect(context)
+    context.load_all_available_dialects()
+    context.allow_unregistered_dialects = True  # Our own parser is the judge of that.
+    reasons: list[str] = []
+
+    def note(diagnostic: Any) -> bool:
+        reasons.append(str(diagnostic.message))
+        return True
+
+    try:
+        with context, context.attach_diagnostic_handler(note):
+            yield context
+    except ir.MLIRError as error:
+        reasons += [each.message for each in error.error_diagnostics]
+        raise Error(f"{failure}: {_first_line(reasons, error)}") from None
+    except (ValueError, RuntimeError) as error:
+        raise Error(f"{failure}: {_first_line(reasons, error)}") from None
+
+
+def _first_line(reasons: list[str], error: Exception) -> str:
+    return (reasons[0] if reasons else str(error)).strip().partition("\n")[0][:300]
