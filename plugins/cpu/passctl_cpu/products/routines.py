@@ -15,7 +15,7 @@ from passctl_cpu.llvm.code import BITS, Code, Reg
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import Variable, advance, allocate, entry_of, load, prefetch, store
 
-BLOCK_STEPS = 512
+BLOCK_STEPS = 768
 """How many steps of the sum a block holds at most. It has to fit the second-level cache."""
 PACE_BITS = 16
 """The fractional bits of `Settings.pace`."""
