@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from passctl_flow.dispatches import Boundary, DispatchGraph, dispatch_graph
+    from passctl_flow.dispatches import Boundary, DispatchGraph, Kernel, dispatch_graph
     from passctl_flow.kernels import Traffic
     from passctl_flow.roles import Fusion, Role, fusion
 else:
     # This package is imported at every start-up, so its names load on first use.
     _LAZY = {
-        "dispatches": ("Boundary", "DispatchGraph", "dispatch_graph"),
+        "dispatches": ("Boundary", "DispatchGraph", "Kernel", "dispatch_graph"),
         "kernels": ("Traffic",),
         "roles": ("Fusion", "Role", "fusion"),
     }
@@ -23,4 +23,13 @@ else:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
 
-__all__ = ["Boundary", "DispatchGraph", "Fusion", "Role", "Traffic", "dispatch_graph", "fusion"]
+__all__ = [
+    "Boundary",
+    "DispatchGraph",
+    "Fusion",
+    "Kernel",
+    "Role",
+    "Traffic",
+    "dispatch_graph",
+    "fusion",
+]

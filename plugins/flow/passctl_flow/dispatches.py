@@ -11,8 +11,9 @@ from passctl_flow.kernels import Traffic, traffic
 from passctl_flow.ops.flow import Dispatch, DispatchRegion, Return
 from passctl_flow.planning.fuse import boundaries, restore_regions
 from passctl_flow.planning.graph import Group
+from passctl_flow.planning.host import host_blocks
 from passctl_flow.planning.policy import Policy
-from passctl_flow.planning.scan import RegionScan, host_blocks
+from passctl_flow.planning.scan import RegionScan
 from passctl_flow.roles import Role
 
 _MERGEABLE = "nothing forbids it: flow-fold-compatible-dispatch-regions would merge them"

@@ -10,8 +10,9 @@ from passctl_flow.building import build_regions, join_regions
 from passctl_flow.kernels import kernel_key, traffic
 from passctl_flow.ops.flow import DispatchRegion
 from passctl_flow.planning.fuse import boundaries, merge_regions, plan_regions, restore_regions
+from passctl_flow.planning.host import host_blocks
 from passctl_flow.planning.policy import MAX_OPS, Policy
-from passctl_flow.planning.scan import RegionScan, Scan, host_blocks
+from passctl_flow.planning.scan import RegionScan, Scan
 from passctl_flow.roles import Role
 
 

@@ -36,26 +36,34 @@ _ENTRY = "kernel"
 _NAMING = ("sym_name", "sym_visibility", "function_ref")
 
 
+def _tables(module: Module) -> list[Module]:
+    """The module and those nested in it. Each has executables of its own."""
+    found = [module]
+    for table in found:
+        found += [op for op in table if isinstance(op, Module)]
+    return found
+
+
+def _host_code(table: Module) -> list[Op]:
+    return [op for op in table if not isinstance(op, Executable | Module)]
+
+
 class OutlineRegions(Pass, name="flow-outline-dispatch-regions"):
     """Makes each dispatch region a function in a `flow.executable`, and a `flow.dispatch` of it."""
 
     def run(self, module: Module) -> None:
-        tables = [module]
-        for table in tables:
+        for table in _tables(module):
             taken = set(symbols(table))
-            for holder in table:
-                if isinstance(holder, Module):
-                    tables.append(holder)
-                elif not isinstance(holder, Executable):
-                    names = _fresh_names(f"{symbol_name(holder) or 'module'}_dispatch", taken)
-                    for region in [op for op in (*holder.walk(), holder) if _is_outermost(op)]:
-                        assert isinstance(region, DispatchRegion)
-                        _outline(region, next(names), holder)
-                        self.count("executables")
+            for holder in _host_code(table):
+                names = _fresh_names(f"{symbol_name(holder) or 'module'}_dispatch", taken)
+                for region in _outermost_regions(holder):
+                    _outline(region, next(names), Builder(table.body.block, holder, region))
+                    self.count("executables")
 
 
-def _is_outermost(op: Op) -> bool:
-    return type(op) is DispatchRegion and DispatchRegion not in map(type, op.ancestors())
+def _outermost_regions(holder: Op) -> list[DispatchRegion]:
+    found = [holder] if isinstance(holder, DispatchRegion) else holder.walk(DispatchRegion)
+    return [op for op in found if DispatchRegion not in map(type, op.ancestors())]
 
 
 def _fresh_names(stem: str, taken: set[str]) -> Iterator[str]:
@@ -65,15 +73,14 @@ def _fresh_names(stem: str, taken: set[str]) -> Iterator[str]:
             yield name
 
 
-def _outline(region: DispatchRegion, name: str, holder: Op) -> None:
-    inner, inputs = region.walk(), region.captures()
+def _function(region: DispatchRegion, inputs: list[Value]) -> Func:
+    """Takes the region's body, and gives it arguments in place of the values from outside."""
+    inner = region.walk()
     for op in inner:
         if op.sig.symbols:
-            raise op.error(
-                f"cannot move into an executable, since it refers to @{op.sig.symbols[0]}"
-            )
-        if not op.sig.pure and not op.is_pure() and op.next is not None:
-            raise op.error("cannot move into an executable, since it has an effect")
+            raise op.error(f"cannot be outlined, since it refers to @{op.sig.symbols[0]}")
+        if op.next is not None and not op.sig.pure:
+            raise op.error("cannot be outlined, since it has an effect")
     body = region.body.take()
     arguments = body.block.add_arguments([value.type for value in inputs], region.origin)
     mapping: dict[Value, Value] = dict(zip(inputs, arguments, strict=True))
@@ -83,19 +90,18 @@ def _outline(region: DispatchRegion, name: str, holder: Op) -> None:
     end = body.block.terminator
     Builder.before(end).emit(Return(end.operands))
     end.erase()
+    return Func(_ENTRY, FunctionType(body.block.argument_types, tuple(region.types)), body)
 
-    b = Builder(holder.block or body.block, holder, like=region)
-    library, contents = Block(), Block()
-    b.at(library).emit(
-        Func(_ENTRY, FunctionType(body.block.argument_types, tuple(region.types)), body)
-    )
-    for op in (
-        Export(_ENTRY, _ENTRY, region.count.take()),
-        Module(Region(library)),
-        ExecutableEnd(),
-    ):
-        b.at(contents).emit(op)
-    b.emit(Executable(name, Region(contents), "private"))
+
+def _outline(region: DispatchRegion, name: str, at_top: Builder) -> None:
+    inputs = region.captures()
+
+    def contents(b: Builder) -> Op:
+        b.emit(Export(_ENTRY, _ENTRY, region.count.take()))
+        b.emit(Module(b.region((), lambda _: _function(region, inputs))))
+        return ExecutableEnd()
+
+    at_top.emit(Executable(name, at_top.region((), contents), "private"))
 
     b = Builder.before(region)
     attributes = {k: v for k, v in region.attributes.items() if k not in DispatchRegion.keys}
@@ -128,45 +134,25 @@ class DeduplicateExecutables(Pass, name="flow-deduplicate-executables"):
     """Keeps one of each set of private executables that differ only in their names."""
 
     def run(self, module: Module) -> None:
-        tables = [module]
-        for table in tables:
-            tables += [op for op in table if isinstance(op, Module)]
+        for table in _tables(module):
             self._deduplicate(table)
 
     def _deduplicate(self, table: Module) -> None:
-        executables = [op for op in table if isinstance(op, Executable)]
-        users = [
-            op
-            for holder in table
-            if not isinstance(holder, Executable)
-            for op in (holder, *holder.walk())
-            if op.sig.symbols
-        ]
-        pinned = {name for op in users if not isinstance(op, Dispatch) for name in op.sig.symbols}
+        users = [op for top in _host_code(table) for op in (top, *top.walk()) if op.sig.symbols]
+        named = {name for op in users if not isinstance(op, Dispatch) for name in op.sig.symbols}
         first: dict[Hashable, Executable] = {}
         renamed: dict[SymbolRef, SymbolRef] = {}
-        for executable in executables:
+        for executable in [op for op in table if isinstance(op, Executable)]:
             twin = first.setdefault(_contents(executable), executable)
-            if (
-                twin is not executable
-                and is_private(executable)
-                and executable.sym_name not in pinned
-            ):
+            can_go = is_private(executable) and executable.sym_name not in named
+            if can_go and twin is not executable:
                 renamed.update(zip(_entry_points(executable), _entry_points(twin), strict=True))
                 executable.erase()
                 self.count("merged")
         for op in users:
-            if (
-                isinstance(op, Dispatch)
-                and op.entry_points[0] in renamed
-                and _table_of(op) is table
-            ):
+            if isinstance(op, Dispatch) and op.entry_points[0] in renamed:
                 op.entry_points = (renamed[op.entry_points[0]],)
         self.count("distinct executables", len(first))
-
-
-def _table_of(op: Op) -> Op:
-    return next(above for above in op.ancestors() if isinstance(above, Module))
 
 
 def _entry_points(executable: Executable) -> list[SymbolRef]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from operator import attrgetter
@@ -38,12 +38,13 @@ class Node:
 
 
 class Edge(NamedTuple):
-    """`target` reads `value`, a result of `source`, as `operand`. Clonable ops may lie between."""
+    """`target` reads `value`, a result of `source`. Ops that get cloned may lie between."""
 
     source: Node
     target: Node
     value: Value
-    operand: Value
+    route: Hashable
+    """Equal for two edges into a nest that read at the same index."""
     ordered: bool
     repeats: bool
     stored_for: Op | None

@@ -131,7 +131,7 @@ def _inline(producer: Group, consumer: Group, edges: list[Edge]) -> Fusible | st
 def _has_two_routes(edges: list[Edge]) -> bool:
     """Whether the consumer reads at two different indices in one step."""
     routes = {
-        None if edge.ordered and edge.target.in_nest else (edge.operand, edge.target)
+        (edge.ordered or edge.route) if edge.target.in_nest else (edge.route, edge.target)
         for edge in edges
     }
     return len(routes) > 1

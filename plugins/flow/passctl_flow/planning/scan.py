@@ -10,16 +10,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from passctl import GRAPH, ISOLATED, Block, Op, Value
-from passctl_flow.ops.flow import DispatchRegion, Executable
+from passctl import ISOLATED, Block, Op, Value
+from passctl_flow.ops.flow import DispatchRegion
 from passctl_flow.planning.graph import Edge, Group, Node
+from passctl_flow.planning.host import shape_arithmetic
 from passctl_flow.planning.policy import Facts, Need, Policy
 from passctl_flow.planning.spaces import size
 from passctl_flow.roles import Role
 
 _MOST_CLONED = 8
 """The most ops that one operand brings along."""
-_LONGEST_SHAPE = 16
 
 
 class Read(NamedTuple):
@@ -53,25 +53,6 @@ class Floating(NamedTuple):
         return [passed_on if use.need is Need.ELEMENTS else use.need for use in uses]
 
 
-def host_blocks(root: Op, policy: Policy) -> list[Block]:
-    """The blocks whose ops could be dispatched, each before the block that holds it."""
-    found: list[Block] = []
-    holders = [root]
-    for holder in holders:
-        for block in [block for region in holder.regions for block in region.blocks]:
-            if not holder.has_trait(GRAPH):
-                found.append(block)
-            holders += [op for op in block if op.regions and _holds_host_code(op, policy)]
-    return found[::-1]
-
-
-def _holds_host_code(op: Op, policy: Policy) -> bool:
-    if isinstance(op, DispatchRegion | Executable):
-        return False
-    facts = policy.facts(op)
-    return facts.role is Role.NOT_DISPATCHABLE and not facts.opaque
-
-
 class Scan:
     """The graph of the ops that are in no dispatch region yet."""
 
@@ -98,7 +79,7 @@ class Scan:
     def _scan(self) -> None:
         ops = list(self.block)
         described = list(map(self.policy.facts, ops))
-        on_host = self._shape_arithmetic(ops, described)
+        on_host = shape_arithmetic(ops, described)
         epoch = 0
         for op, facts in zip(ops, described, strict=True):
             is_fence = facts.barrier or not op.is_pure()
@@ -114,20 +95,6 @@ class Scan:
             self._add_outside(op)
         else:
             self._add(op, facts)
-
-    def _shape_arithmetic(self, ops: list[Op], described: list[Facts]) -> set[Op]:
-        """The ops that compute extents, which the host needs before it can start a kernel."""
-        pairs = zip(ops, described, strict=True)
-        pending = [op.operands[i] for op, facts in pairs for i in facts.extent_operands]
-        found: set[Op] = set()
-        while pending:
-            op = pending.pop().owner
-            if op is not None and op not in found:
-                types = (*op.sig.operand_types, *op.types)
-                if all(type.static and type.size <= _LONGEST_SHAPE for type in types):
-                    found.add(op)
-                    pending += op.operands
-        return found
 
     # Ops outside regions.
 
@@ -207,7 +174,8 @@ class Scan:
                 if value in nodes:
                     source = nodes[value]
                     ordered = ordered and not source.permutes
-                    group.link(Edge(source, node, value, operand, ordered, repeats, stored_for))
+                    route = operand if use.ordered else (operand, node)
+                    group.link(Edge(source, node, value, route, ordered, repeats, stored_for))
         if op.regions:
             self._link_stored(node, [r for v in op.captures() for r in self._stored(v, op)])
 
