@@ -46,6 +46,7 @@ SPECIAL = [
     f"stablehlo.sine {{0}} : {T}",
     f"stablehlo.logistic {{0}} : {T}",
     f"stablehlo.transpose {{0}}, dims = [1, 0] : ({T}) -> {T}",
+    f"stablehlo.subtract {{0}}, %w : {T}",
     f"stablehlo.reduce({{0}} init: %zero) applies stablehlo.add across dimensions = [1] : ({T}, tensor<f32>) -> tensor<4xf32>",
     f"stablehlo.broadcast_in_dim {{0}}, dims = [0] : (tensor<4xf32>) -> {T}",
     f"stablehlo.add {{0}}, {{1}} : {T}",
@@ -69,7 +70,7 @@ def model():
 
 @pytest.mark.parametrize(
     ("rule", "op", "line"),
-    list(zip(WRONG_RULES, ["subtract", "transpose", "reduce"], [962, 965, 966], strict=True)),
+    list(zip(WRONG_RULES, ["subtract", "transpose", "reduce"], [962, 965, 967], strict=True)),
 )
 def test_a_wrong_rule_is_named_with_a_small_reproducer(write, rule, op, line):
     write("wrong.py", IMPORTS + WRONG_RULES[rule])

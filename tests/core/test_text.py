@@ -208,3 +208,13 @@ def test_files_as_people_save_them(tmp_path, save):
     path = tmp_path / "modèle 1.mlir"
     path.write_bytes(save(LOCATED).encode())
     assert str(passctl.load(path)) == str(passctl.parse(LOCATED))
+
+
+@pytest.mark.parametrize("generic", [False, True])
+def test_large_weights_are_written_whole(generic):
+    weights = np.arange(50_000, dtype=np.float32)
+    module = passctl.parse(
+        f'%0 = stablehlo.constant dense<"0x{weights.tobytes().hex()}"> : tensor<50000xf32>'
+    )
+    (op,) = passctl.parse(module.text(generic=generic))
+    assert op.value.data == weights.tobytes()

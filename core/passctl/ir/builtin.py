@@ -40,7 +40,7 @@ class Module(
         """Whether any op carries a `loc(...)`."""
         return any(isinstance(op.origin, tuple) for op in (self, *self.walk()))
 
-    def chunks(self, *, generic: bool = False, locations: bool = False) -> list[str]:
+    def chunks(self, *, generic: bool = False, locations: bool = False) -> Iterator[str]:
         """The module's text in pieces, so that it can be written without being joined."""
         from passctl.text.printer import print_op
 

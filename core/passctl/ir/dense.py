@@ -36,6 +36,11 @@ class Dense(Attribute):
             return (self.splat,) * self.type.size
         return unpack(self.data, self.type.element)
 
+    @property
+    def is_blob(self) -> bool:
+        """Whether it is printed in hexadecimal. MLIR versions disagree on how that packs `i1`."""
+        return self.splat is None and self.type.size > _HEX_ABOVE and not self.type.is_bool
+
     def reshaped(self, type: Type) -> Dense:
         """The same elements in another shape: any shape for a splat, else one of equal size."""
         return dense_from_bytes(self.data, type)
@@ -47,8 +52,7 @@ class Dense(Attribute):
             return spell(self.data, element)[0]
         if self.splat is not None or not self.data:
             return f"dense<{''.join(spell(self.data, element))}>"
-        # MLIR versions disagree on how a blob packs `i1`.
-        if self.type.size > _HEX_ABOVE and not element.is_bool:
+        if self.is_blob:
             return f'dense<"0x{self.data.hex().upper()}">'
         rows = spell(self.data, element)
         for extent in reversed(self.type.shape):

@@ -29,34 +29,35 @@ class OptionError(Error):
         self.key = key
 
 
-def option_types(cls: type[Pass]) -> dict[str, Any]:
-    """Each option's type, by the name that users write."""
+def option_fields(cls: type[Pass]) -> dict[str, dataclasses.Field[Any]]:
+    """A pass's fields, by the names that users write. `except_` is written `except`."""
     fields = dataclasses.fields(cls)  # type: ignore[arg-type]
-    hints = typing.get_type_hints(cls) if fields else {}
-    return {field.name.replace("_", "-"): hints[field.name] for field in fields}
+    return {field.name.removesuffix("_").replace("_", "-"): field for field in fields}
+
+
+def option_types(cls: type[Pass]) -> dict[str, Any]:
+    hints = typing.get_type_hints(cls)
+    return {key: hints[field.name] for key, field in option_fields(cls).items()}
 
 
 def make_pass(cls: type[Pass], options: Mapping[str, object]) -> Pass:
-    kinds, values = option_types(cls) if options else {}, {}
+    fields, values = option_fields(cls), {}
     for key, given in options.items():
-        if key not in kinds:
-            hint = suggestion(key, kinds) or f"; it has {', '.join(kinds) or 'none'}"
+        if key not in fields:
+            hint = suggestion(key, fields) or f"; it has {', '.join(fields) or 'none'}"
             raise OptionError(f"the pass '{cls.name}' has no option '{key}'{hint}", key)
-        values[key.replace("-", "_")] = typed(given, kinds[key], key)
-    for field in dataclasses.fields(cls):  # type: ignore[arg-type]
-        if field.name not in values and field.default is field.default_factory:
-            raise OptionError(
-                f"the pass '{cls.name}' needs '{field.name.replace('_', '-')}'", cls.name
-            )
+        values[fields[key].name] = typed(given, option_types(cls)[key], key)
+    for key, field in fields.items():
+        if key not in options and field.default is field.default_factory:
+            raise OptionError(f"the pass '{cls.name}' needs '{key}'", cls.name)
     return cls(**values)
 
 
 def option_values(instance: Pass) -> dict[str, Any]:
     """The options that are not at their defaults, by the names that users write."""
-    fields = dataclasses.fields(instance)  # type: ignore[arg-type]
-    values = {field: getattr(instance, field.name) for field in fields}
-    changed = [f for f, value in values.items() if value != f.default and value != {}]
-    return {field.name.replace("_", "-"): values[field] for field in changed}
+    fields = option_fields(type(instance))
+    values = {key: getattr(instance, field.name) for key, field in fields.items()}
+    return {key: value for key, value in values.items() if value not in (fields[key].default, {})}
 
 
 def typed(given: Any, kind: Any, key: str) -> Any:

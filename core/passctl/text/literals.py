@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import io
 import re
 
 from passctl.errors import Error
@@ -14,7 +15,7 @@ NUMBER = re.compile(r"-?(?:0x[0-9a-fA-F]+|[0-9]+(?:\.[0-9]*(?:[eE][-+]?[0-9]+)?)
 _COMMENT_OR_SPACE = re.compile(r"//[^\n]*|\s+")
 _BITS_OF_BYTE = [bytes([byte >> bit & 1 for bit in range(8)]) for byte in range(256)]
 _MOST_DIGITS = 1000
-_HEX_STEP = 1 << 20
+_HEX_STEP = 1 << 18
 
 
 def number_bytes(token: str, element: Type) -> bytes:
@@ -73,7 +74,9 @@ def hex_bytes(text: str, start: int, end: int) -> bytes:
         if not text.startswith("0x", start):
             raise ValueError
         steps = range(start + 2, end, _HEX_STEP)
-        return b"".join([binascii.unhexlify(text[i : min(i + _HEX_STEP, end)]) for i in steps])
+        data = io.BytesIO()
+        data.writelines(binascii.unhexlify(text[i : min(i + _HEX_STEP, end)]) for i in steps)
+        return data.getvalue()
     except ValueError:
         raise Error('expected pairs of hexadecimal digits, as in "0x00FF"') from None
 

@@ -44,7 +44,6 @@ class Parser(AttributeParser):
         self.locations = LocationReader(self)
         self._registry = registry
         self._allow_unregistered = allow_unregistered
-        self.has_locations = " loc(" in source.text
         self._cache = cache
         self._repeats: dict[Dialect | None, Repeats] = {}
         self._owners: list[type[Op]] = []
@@ -237,7 +236,9 @@ class Parser(AttributeParser):
             opaque = cls is Unregistered
             draft.attributes = {PROPERTIES: dictionary(properties)} if opaque else properties
         self._owners.append(cls)
-        draft["regions"] = self.delimited("(", self.region, ")") if self.peek("(") else []
+        draft["regions"] = self.separated(self.region) if self.accept("(") else []
+        if draft.regions:
+            self.expect(")")
         self._owners.pop()
         draft.attributes |= self.optional_dictionary()
         self.expect(":")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from itertools import count
+from typing import cast
 
 from passctl.bulk import bulk_work
 from passctl.ir.attributes import dictionary_text, quoted
 from passctl.ir.builtin import PROPERTIES, Module, Unregistered
 from passctl.ir.cloning import fingerprint
-from passctl.ir.dense import DenseResource
+from passctl.ir.dense import Dense, DenseResource
 from passctl.ir.dialect import FUNCTION, ISOLATED
 from passctl.ir.locations import UNKNOWN, Location, Origin
 from passctl.ir.nodes import Argument, Block, Op, Region, Value
@@ -20,14 +21,29 @@ from passctl.text.syntax import syntax_of
 
 # Marks a place in an op's text. It cannot come from a module, where strings escape it.
 _HOLE = "\0"
+_BLOB_STEP = 1 << 16
 
 
 def print_op(
     op: Op, *, generic: bool = False, locations: bool = False, cache: bool = True
-) -> list[str]:
-    """The text of `op`, with the aliases and blobs that it needs, in pieces."""
+) -> Iterator[str]:
+    """The text of `op`, with its aliases and blobs, in pieces. Weights are spelled as they go."""
     with bulk_work():
-        return Printer(generic=generic, locations=locations, cache=cache).run(op)
+        pieces = Printer(generic=generic, locations=locations, cache=cache).run(op)
+    start = 0
+    for end, data in [(i, piece) for i, piece in enumerate(pieces) if type(piece) is bytes]:
+        yield "".join(cast("list[str]", pieces[start:end]))
+        for i in range(0, len(data), _BLOB_STEP):
+            yield memoryview(data)[i : i + _BLOB_STEP].hex().upper()
+        start = end + 1
+    yield "".join(cast("list[str]", pieces[start:]))
+
+
+class _Withheld(Dense):
+    """Stands for a large constant in an op's text, so that the digits are never copied."""
+
+    def body(self) -> str:
+        return f'dense<"0x{_HOLE}">'
 
 
 class Printer:
@@ -37,7 +53,7 @@ class Printer:
         self._generic = generic
         self._cache = cache
         self.locations = locations
-        self._out: list[str] = []
+        self._out: list[str | bytes] = []
         self._restart_names()
         self._labels: dict[Block, str] = {}
         self._aliases: dict[Location, str] = {}
@@ -46,7 +62,7 @@ class Printer:
         self._templates: dict[str, dict[Hashable, list[str]]] = defaultdict(dict)
         self._requested: list[tuple[Region, bool, bool]] = []
 
-    def run(self, op: Op) -> list[str]:
+    def run(self, op: Op) -> list[str | bytes]:
         self._op(op, "", "")
         return [*self._out, *self._alias_lines, *blob_section(self._resources)]
 
@@ -118,7 +134,7 @@ class Printer:
         """The text around the operands of a one-line op with one result; empty for other ops."""
         if not self._cache or len(op.sig.result_types) != 1 or type(op).successor_fields:
             return []
-        if op.regions and (self.locations or not all(map(_is_short, op.regions))):
+        if _weights(op) or (op.regions and (self.locations or not all(map(_is_short, op.regions)))):
             return []
         key = (op.sig, fingerprint(op)) if type(op).region_fields else op.sig
         templates = self._templates[inside]
@@ -147,9 +163,19 @@ class Printer:
         outer = (self._fresh, self._fresh_argument, self._names)
         if isolated:
             self._restart_names()
-        first, *rest = self._text(op, inside).split(_HOLE)
+        sig, weights = op.sig, _weights(op)
+        if weights:
+            op.sig = sig.replace(
+                attributes={**sig.attributes, "value": _Withheld(weights.type, b"")}
+            )
+        try:
+            first, *rest = self._text(op, inside).split(_HOLE)
+        finally:
+            op.sig = sig
         requested, self._requested = self._requested, []
         write(f"{indent}{results}{first}".replace("\n", "\n" + indent))
+        if weights:
+            self._out += [weights.data, rest.pop()]
         within = op.spelling if op.has_trait(FUNCTION) else ""
         for (region, arguments, terminator), text in zip(requested, rest, strict=True):
             self._region(region, indent, within, arguments, terminator)
@@ -233,6 +259,13 @@ class Printer:
         return aliases[location]
 
 
+def _weights(op: Op) -> Dense | None:
+    """The literal of a large constant that is printed in hexadecimal."""
+    literal = op.literal
+    is_large = type(literal) is Dense and len(literal.data) > _BLOB_STEP
+    return literal if literal and is_large and literal.is_blob else None
+
+
 def _is_short(region: Region) -> bool:
     """Whether a syntax might imply the region: one op and a terminator."""
     if len(region.blocks) != 1 or (first := region.block.first) is None:
@@ -250,7 +283,7 @@ class SteadyPrinter(Printer):
     def lines(self, module: Module, longest: int) -> list[str]:
         self._out = []
         self._op(module, "", "")
-        lines = "".join(self._out).split("\n")[:-1]
+        lines = "".join([piece for piece in self._out if isinstance(piece, str)]).split("\n")[:-1]
         return [line if len(line) <= longest else f"{line[:longest]}..." for line in lines]
 
     def _result_names(self, op: Op) -> str:

@@ -43,7 +43,7 @@ class Repeats:
 
     def read(self, block: Block) -> None:
         """Appends the ops that the cache knows, and then one through the general parser."""
-        p, known, located = self._p, self._known, self._p.has_locations
+        p, known = self._p, self._known
         values, last = p.scope.values, block.last
         key: Any
         operands: tuple[Value, ...]
@@ -51,7 +51,7 @@ class Repeats:
         for found in _ops_from(p.text, p.pos):
             name, before_a, a, before_b, b, more, tail = found.groups()
             origin = start = found.start()
-            if located and tail and _LOC in tail:
+            if tail and _LOC in tail:
                 tail, _, place = tail.rpartition(_LOC)
             else:
                 place = None

@@ -54,13 +54,14 @@ def _blob(p: Scanner) -> tuple[bytes, int]:
     return data[4:], alignment
 
 
-def blob_section(resources: Iterable[DenseResource]) -> Iterator[str]:
+def blob_section(resources: Iterable[DenseResource]) -> Iterator[str | bytes]:
+    """The section's text, with each blob as bytes that are still to be spelled."""
     stored = {resource.name: resource for resource in resources if resource.alignment}
     separator = f"\n{OPENER}\n  dialect_resources: {{\n    builtin: {{\n"
     for name, resource in stored.items():
         alignment = resource.alignment.to_bytes(4, "little").hex().upper()
         yield f'{separator}      {identifier(name)}: "0x{alignment}'
-        yield resource.data.hex().upper()
+        yield resource.data
         separator = '",\n'
     if stored:
         yield '"\n    }\n  }\n#-}\n'
