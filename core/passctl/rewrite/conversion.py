@@ -50,6 +50,7 @@ class Conversion:
     """A lowering: a table of rules, which ops must go, and what types become.
 
     A rule is `(op, b: Converter)` and returns values of the old or the new types, or `None`.
+    It may also raise an `Error` to say why it cannot; a partial conversion then leaves the op.
     Illegal ops that it makes are converted in turn. Where old and new types meet, there is an
     `unrealized_conversion_cast`, unless `make_cast` is overridden.
 
@@ -69,6 +70,7 @@ class Conversion:
         self.is_illegal = is_illegal
         self.convert_type = convert_type or (lambda type: type)
         self._changes_types = convert_type is not None
+        self._is_partial = False
         self._casts: dict[Op, None] = {}
         self._trace = current_trace()
         # Whoever watches single rewrites must see each of them.
@@ -78,6 +80,7 @@ class Conversion:
 
     def run(self, root: Op, *, partial: bool = False) -> None:
         """Converts the ops inside `root`. Unless `partial`, those that are left are an error."""
+        self._is_partial = partial
         with bulk_work():
             left = self._convert_inside(root, 0)
             self._cancel_casts()
@@ -115,6 +118,7 @@ class Conversion:
         cast = b.block.insert(self.make_cast(value, type), b.anchor)
         cast.origin = b.like.origin if b.like else None
         self._casts[cast] = None
+        b.created.append(cast)
         return cast.results[0]
 
     def _uncast(self, value: Value) -> Value:
@@ -207,16 +211,37 @@ class Conversion:
                 continue
             b = Converter.before(op)
             b.conversion = self
-            values = _apply(rule, op, b)
+            values = self._apply(rule, op, b)
             if values is not None:
                 self._trace.statistics[rule.name] += 1
                 if self._trace.applied:
                     self._trace.applied(rule, op)
                 self.replace(op, values)
                 return _between(block, before, after)
-            for unused in reversed(_between(block, before, op)):
-                unused.erase()
+            for unused in reversed(dict.fromkeys(b.created + _between(block, before, op))):
+                if unused.block is not None:
+                    unused.erase()
         return None
+
+    def _apply(self, rule: Rule, op: Op, b: Converter) -> Sequence[Value] | None:
+        try:
+            found: Any = rule.function(op, b)
+            if found is None:
+                return None
+            for item in [found] if isinstance(found, Value) else found:
+                if item.block is None and item.owner:
+                    b.emit(item.owner)
+        except UnknownRank:
+            return None
+        except Error as error:
+            if self._is_partial:
+                return None
+            raise (error if error.position else op.error(error.message)) from None
+        except Exception as error:
+            raise rule.crashed(op, error) from error
+        if isinstance(found, Value):
+            return found.results if isinstance(found, Op) else [found]
+        return list(found)
 
     def replace(self, op: Op, values: Sequence[Value]) -> None:
         """Replaces `op` by values of the old or the new types."""
@@ -312,25 +337,6 @@ def _has_small_closed_regions(op: Op) -> bool:
             if any(value.block is not inner.block for value in inner.operands):
                 return False
     return True
-
-
-def _apply(rule: Rule, op: Op, b: Converter) -> Sequence[Value] | None:
-    try:
-        found: Any = rule.function(op, b)
-        if found is None:
-            return None
-        for item in [found] if isinstance(found, Value) else found:
-            if item.block is None and item.owner:
-                b.emit(item.owner)
-    except UnknownRank:
-        return None
-    except Error as error:
-        raise (error if error.position else op.error(error.message)) from None
-    except Exception as error:
-        raise rule.crashed(op, error) from error
-    if isinstance(found, Value):
-        return found.results if isinstance(found, Op) else [found]
-    return list(found)
 
 
 def _report(left: list[Op], table: str) -> Error:

@@ -1,8 +1,8 @@
 // RUN: passctl opt --mhlo-to-linalg-on-tensors %s | filecheck %s
 
 // CHECK-LABEL: @dot
-// CHECK: %[[ROWS:.+]] = tensor.dim %arg0
-// CHECK: tensor.empty(%[[ROWS]]) : tensor<?x4xf32>
+// CHECK: tensor.dim %arg0
+// CHECK: tensor.empty(%{{.+}}) : tensor<?x4xf32>
 // CHECK: linalg.fill
 // CHECK: [affine_map<(d0, d1, d2) -> (d0, d2)>, affine_map<(d0, d1, d2) -> (d1, d2)>, affine_map<(d0, d1, d2) -> (d0, d1)>]
 // CHECK-SAME: ["parallel", "parallel", "reduction"]

@@ -142,6 +142,20 @@ def test_reshape(old, new):
     check("%r = stablehlo.reshape %a : TYPE", f"{old}xui8".lstrip("x"), f"{new}xui8".lstrip("x"))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "shape"),
+    [
+        ("?", "1x?x1", [1, 5, 1]),
+        ("2x3x?x4", "6x?x2x2", [6, 5, 2, 2]),
+        ("?x4", "?x2", [10, 2]),
+        ("?x?", "25", [25]),
+    ],
+)
+def test_dynamic_reshape(old, new, shape):
+    types = f"{old}xf32 {len(shape)}xi32"
+    check("%r = stablehlo.dynamic_reshape %a, %b : TYPE", types, f"{new}xf32", {1: shape})
+
+
 @pytest.mark.parametrize("extent", ["5", "?"])
 def test_pad(extent):
     for low, high, gap in itertools.product((-7, -2, 0, 3), (-3, 0, 9), (0, 2)):

@@ -10,6 +10,7 @@ from passctl_linalg.lowering.numbers import (
     constant,
     maximum,
     minimum,
+    product,
     quotient,
     wide,
 )
@@ -51,6 +52,7 @@ __all__ = [
     "maximum",
     "minimum",
     "mixed",
+    "product",
     "quotient",
     "repeat",
     "restored",

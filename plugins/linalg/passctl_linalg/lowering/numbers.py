@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from passctl import (
@@ -289,6 +289,13 @@ def maximum(x: Size, y: Size) -> Size:
 
 def minimum(x: Size, y: Size) -> Size:
     return x.min(y) if isinstance(x, Number) else y.min(x) if isinstance(y, Number) else min(x, y)
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    total: Size = 1
+    for size in sizes:
+        total = total * size
+    return total
 
 
 def quotient(x: Size, y: Size) -> Size:

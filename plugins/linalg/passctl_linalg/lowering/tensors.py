@@ -21,7 +21,7 @@ def restored(b: Converter, value: Value, element: Type) -> Value:
 
 
 def converted_as(b: Converter, value: Value, type: Type) -> Value:
-    """`value` in exactly the type that `type` becomes, where their extents are not equally known."""
+    """`value` in exactly the type that `type` becomes, which may know other extents."""
     assert isinstance(b.conversion, LinalgConversion)
     return b.conversion.with_shape_of(value, type, b)
 

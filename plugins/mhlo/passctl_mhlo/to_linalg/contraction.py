@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import Affine, AffineDim, Converter, Type, Value
+from passctl import Affine, AffineDim, Converter, Error, Type, Value
 from passctl_linalg import (
     Number,
     Read,
@@ -69,6 +69,8 @@ def lower_dot(op: Dot | DotGeneral, b: Converter) -> Value:
 @to_linalg
 def lower_convolution(op: Convolution | DynamicConv, b: Converter) -> Value:
     n, ones = op.dimension_numbers, [1] * len(op.dimension_numbers.input_spatial)
+    if op.type.rank != len(ones) + 2:
+        raise Error("it has axes that its dimension numbers do not name")
     reversals = zip(n.kernel_spatial, op.window_reversal, strict=False)
     image, kernel = _padded(op, b), reverse(b, op.rhs, [axis for axis, flag in reversals if flag])
     sizes, kernel_sizes = result_sizes(b, op), sizes_of(b, kernel)

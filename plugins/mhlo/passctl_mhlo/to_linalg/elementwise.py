@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from passctl import Converter, DenseResource, Op, Region, Value, dense_from_bytes
+from passctl import Converter, DenseResource, Error, Op, Region, Value, dense_from_bytes
 from passctl_linalg import (
     Number,
     boxed,
@@ -50,6 +50,8 @@ def lower_iota(op: Iota | DynamicIota, b: Converter) -> list[Value]:
 
 def call(b: Converter, region: Region, arguments: Sequence[Number]) -> list[Number]:
     """Emits a function of tensors without axes on scalars, promoted to the types that it takes."""
+    if any(argument.type.rank for argument in region.arguments):
+        raise Error("only a body that takes scalars can be lowered")
     pairs = zip(region.arguments, arguments, strict=True)
     numbers: dict[Value, Number] = {v: x.to(v.type.element) for v, x in pairs}
     tensors: dict[Value, Value] = {}

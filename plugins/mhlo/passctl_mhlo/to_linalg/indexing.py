@@ -18,6 +18,7 @@ from passctl_linalg import (
     insert_slice,
     loop_indices,
     minimum,
+    product,
     repeat,
     result_sizes,
     sizes_of,
@@ -155,4 +156,4 @@ def lower_scatter(op: Scatter, b: Converter) -> Sequence[Value]:
 
     # Nothing lands in a tensor that turns out to be empty.
     factors = counts + [minimum(extents[axis], 1) for axis in n.inserted_window_dims]
-    return repeat(b, functools.reduce(operator.mul, factors, 1), inputs, update)
+    return repeat(b, product(factors), inputs, update)

@@ -26,6 +26,8 @@ from passctl_linalg import (
     loop_indices,
     maximum,
     minimum,
+    mixed,
+    product,
     quotient,
     result_sizes,
     sizes_of,
@@ -61,8 +63,16 @@ def lower_broadcast(op: hlo.Broadcast, b: Converter) -> list[Value]:
 @to_linalg
 def lower_broadcast_in_dim(
     op: hlo.BroadcastInDim | hlo.DynamicBroadcastInDim, b: Converter
-) -> list[Value]:
-    sizes, shape = result_sizes(b, op), op.x.type.shape
+) -> list[Value] | None:
+    if isinstance(op, hlo.BroadcastInDim) and not op.type.static:
+        # Bounded dynamism: the open extents are those of the operand.
+        given = dict(zip(op.dimensions, sizes_of(b, op.x), strict=True))
+        if any(n == DYNAMIC and axis not in given for axis, n in enumerate(op.type.shape)):
+            return None
+        sizes = [given[axis] if n == DYNAMIC else n for axis, n in enumerate(op.type.shape)]
+    else:
+        sizes = result_sizes(b, op)
+    shape = op.x.type.shape
     stretched = {a for a, n in enumerate(shape) if n == 1 and sizes[op.dimensions[a]] != 1}
     unsure = {axis for axis, extent in enumerate(shape) if extent == DYNAMIC}
     if isinstance(op, hlo.DynamicBroadcastInDim):
@@ -103,22 +113,41 @@ def lower_reverse(op: hlo.Reverse, b: Converter) -> Value:
 
 @to_linalg
 def lower_reshape(op: hlo.Reshape | hlo.DynamicReshape, b: Converter) -> Value:
-    x, type = b.converted(op.x), b.converted_type(op.type)
-    if not (x.type.static and type.static):
-        sizes = [as_number(b, size).value for size in result_sizes(b, op)]
+    x, type, sizes = b.converted(op.x), b.converted_type(op.type), _reshaped_sizes(op, b)
+    runs = _static_runs(x.type.shape)
+    if len(runs) > 2 or runs != _static_runs(type.shape):
         if not sizes:
             return boxed(extract(b, op.x, [0] * x.type.rank))
-        shape = tensor.FromElements(sizes, type=index.with_shape([len(sizes)]))
+        extents = [as_number(b, size).value for size in sizes]
+        shape = tensor.FromElements(extents, type=index.with_shape([len(sizes)]))
         return tensor.Reshape(x, shape, type=type)
 
-    # Collapse to the finest shape that both sides refine, and expand from there.
-    ends = [list(itertools.accumulate(side.shape, operator.mul)) for side in (x.type, type)]
+    # Collapse to the finest shape that both sides refine, and expand from there. An open extent is
+    # the same on both sides, and has a cut before and after it, whatever number stands for it.
+    shapes = [[2 if n == DYNAMIC else n for n in side.shape] for side in (x.type, type)]
+    ends = [list(itertools.accumulate(shape, operator.mul)) for shape in shapes]
     cuts = sorted(set(ends[0]) & set(ends[1]) - {1})
     if x.type is not type and len(cuts) < x.type.rank:
         x = tensor.CollapseShape.of(x, _groups(ends[0], cuts))
     if x.type is not type:
-        x = tensor.ExpandShape.of(x, _groups(ends[1], cuts), type.shape)
+        x = tensor.ExpandShape.of(x, _groups(ends[1], cuts), mixed(sizes))
     return x
+
+
+def _static_runs(shape: Sequence[int]) -> list[int]:
+    """The products of the extents before, between and after the open ones."""
+    runs = [1]
+    for extent in shape:
+        runs[-1:] = [runs[-1], 1] if extent == DYNAMIC else [runs[-1] * extent]
+    return runs
+
+
+def _reshaped_sizes(op: hlo.Reshape | hlo.DynamicReshape, b: Converter) -> list[Size]:
+    shape = op.type.shape
+    if isinstance(op, hlo.DynamicReshape) or shape.count(DYNAMIC) != 1:
+        return result_sizes(b, op)
+    rest = quotient(product(sizes_of(b, op.x)), product([n for n in shape if n != DYNAMIC]))
+    return [rest if n == DYNAMIC else n for n in shape]
 
 
 def _groups(ends: Sequence[int], cuts: Sequence[int]) -> list[list[int]]:
