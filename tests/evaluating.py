@@ -1,11 +1,16 @@
 """Builds one-op programs from arrays, and compares what they compute."""
 
 import numpy as np
-import peers
 
 import passctl
+import peers
 
-_ELEMENTS = {"bool": "i1", "bfloat16": "bf16", "complex64": "complex<f32>", "complex128": "complex<f64>"}
+_ELEMENTS = {
+    "bool": "i1",
+    "bfloat16": "bf16",
+    "complex64": "complex<f32>",
+    "complex128": "complex<f64>",
+}
 
 
 def type_of(x, dynamic=False):
@@ -40,7 +45,9 @@ def sample(shape, dtype="float32", seed=0):
     if "int" in name:
         return np.asarray(rng.integers(0 if name[0] == "u" else -8, 8, shape)).astype(dtype)
     values = rng.standard_normal(shape)
-    return np.asarray(values + 1j * rng.standard_normal(shape) if "complex" in name else values).astype(dtype)
+    return np.asarray(
+        values + 1j * rng.standard_normal(shape) if "complex" in name else values
+    ).astype(dtype)
 
 
 def assert_same(found, expected, tolerance=1e-5):

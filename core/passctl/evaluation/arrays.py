@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy.typing as npt
 
 from passctl.errors import Error
 from passctl.ir.dense import Dense, DenseResource, dense_from_bytes
-from passctl.ir.types import ComplexType, FloatType, IndexType, IntType, Type, f32, f64
+from passctl.ir.types import DYNAMIC, ComplexType, FloatType, IndexType, IntType, Type, f32, f64
 
 Array = npt.NDArray[Any]
 
@@ -44,6 +45,13 @@ def optional_dtype(element: Type) -> np.dtype[Any] | None:
 
     dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
     return dtype
+
+
+def fits(shape: Sequence[int], type: Type) -> bool:
+    if not type.ranked:
+        return True
+    pairs = zip(shape, type.shape, strict=False)
+    return len(shape) == type.rank and all(wanted in (found, DYNAMIC) for found, wanted in pairs)
 
 
 def to_array(literal: Dense) -> Array:

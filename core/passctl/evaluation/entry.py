@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from passctl.errors import counted
-from passctl.evaluation.arrays import optional_dtype
+from passctl.evaluation.arrays import fits, optional_dtype
 from passctl.evaluation.evaluator import Evaluator
 from passctl.evaluation.memory import compact
 from passctl.ir.nodes import Op
 from passctl.ir.symbols import find_function, function_type, symbol_name
-from passctl.ir.types import DYNAMIC, TupleType, Type
+from passctl.ir.types import TupleType, Type
 
 _MOST_EXPANDED = 1 << 28
 """A result of more bytes that repeats its elements stays a read-only view of them."""
@@ -45,13 +45,6 @@ def checked_arguments(function: Op, arrays: Sequence[Any]) -> list[Any]:
         return array
 
     return [check(arrays[i], type, f"argument {i} of @{name}") for i, type in enumerate(types)]
-
-
-def fits(shape: Sequence[int], type: Type) -> bool:
-    if not type.ranked:
-        return True
-    pairs = zip(shape, type.shape, strict=False)
-    return len(shape) == type.rank and all(wanted in (found, DYNAMIC) for found, wanted in pairs)
 
 
 def _owned(result: Any) -> Any:

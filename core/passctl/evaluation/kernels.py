@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from passctl.errors import Error, UnknownRank, counted
-from passctl.evaluation.arrays import Array, dtype_of, optional_dtype
+from passctl.evaluation.arrays import Array, dtype_of, fits, optional_dtype
 from passctl.evaluation.memory import NEGLIGIBLE, compact, count, reserve
 from passctl.ir.dialect import CALL, CONSTANT, ELEMENTWISE
 from passctl.ir.extents import Extent
@@ -54,7 +54,7 @@ class ConcreteShapes(Shapes):
         return self._results
 
     def checked(self) -> list[tuple[int, ...] | None]:
-        """Raises unless the arrays suit the op. Gives the shape of each result, where it follows."""
+        """Raises unless the arrays suit the op. Gives each result's shape, if that follows."""
         check_shapes(self)
         found = [x.type if isinstance(x, Shaped) else x for x in self._results or self.op.types]
         known = [a if a.static else b for a, b in zip(found, self.op.types, strict=True)]
@@ -100,6 +100,8 @@ class Kernel:
             elif self._written is not None:
                 inputs = _writable(inputs, self._written, is_watched=bool(evaluator.observe))
             outputs = self._apply(op, evaluator, inputs)
+            if op.regions:
+                _check_results(op, outputs)
         except Error as error:
             named = error.position or error.message.startswith("'")
             raise (error if named else op.error(error.message)) from None
@@ -164,6 +166,13 @@ def _result_dtype(op: Op, type: Type) -> np.dtype[Any] | None:
         return dtype_of(type)
     except Error as error:
         raise op.error(error.message) from None
+
+
+def _check_results(op: Op, outputs: Sequence[Any]) -> None:
+    """A region may leave open an extent that its op's type states."""
+    for output, type in zip(outputs, op.types, strict=True):
+        if is_tensor(type) and not fits(output.shape, type):
+            raise Error(f"a result has the shape {list(output.shape)}, but must be {type}")
 
 
 def _conform(output: Any, dtype: np.dtype[Any] | None) -> Any:

@@ -1,11 +1,11 @@
 """Each op that has a decomposition: as it is evaluated, and once it is replaced."""
 
 import numpy as np
-import peers
 import pytest
-from evaluating import assert_like_jax, assert_like_xla, assert_same, program, run, sample, type_of
 
 import passctl
+import peers
+from evaluating import assert_like_jax, assert_like_xla, assert_same, program, run, sample, type_of
 from passctl_mhlo.decompose.table import decomposition
 
 LEGALIZE = "chlo-legalize-to-stablehlo"
@@ -33,11 +33,27 @@ def exact(name):
     return getattr(np, name, None) or getattr(special, renamed.get(name, name))
 
 
-ELEMENTARY = ["acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh", "tan", "square", "conj"]
+ELEMENTARY = [
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "cosh",
+    "sinh",
+    "tan",
+    "square",
+    "conj",
+]
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 1e-3), ("float32", 2e-5), ("float64", 1e-12)])
-@pytest.mark.parametrize("name", [*ELEMENTARY, "erf", "erfc", "erf_inv", "lgamma", "digamma", "bessel_i1e"])
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [("float16", 1e-3), ("float32", 2e-5), ("float64", 1e-12)]
+)
+@pytest.mark.parametrize(
+    "name", [*ELEMENTARY, "erf", "erfc", "erf_inv", "lgamma", "digamma", "bessel_i1e"]
+)
 def test_real_functions(name, dtype, tolerance):
     with np.errstate(all="ignore"):
         x = LINE.astype(dtype)
@@ -69,7 +85,10 @@ def test_mhlo_functions(name):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_functions_of_two_arguments(dtype):
     lax = peers.jax().lax
-    n, x = [each.ravel().astype(dtype) for each in np.meshgrid([-1, 0, 1, 1.5, 2, 3, 6], [-2, -0.5, 0.3, 1, 25])]
+    n, x = [
+        each.ravel().astype(dtype)
+        for each in np.meshgrid([-1, 0, 1, 1.5, 2, 3, 6], [-2, -0.5, 0.3, 1, 25])
+    ]
     assert_like_jax(lambda n, x: (lax.zeta(n, x), lax.polygamma(n, abs(x))), n, x, tolerance=1e-4)
 
 
@@ -92,8 +111,32 @@ def test_mulhi(dtype):
 
 @pytest.mark.parametrize(
     ("name", "dtype"),
-    [(name, "float32") for name in ["add", "subtract", "multiply", "divide", "remainder", "maximum", "minimum", "power", "atan2", "next_after"]]
-    + [(name, "int32") for name in ["and", "or", "xor", "shift_left", "shift_right_arithmetic", "shift_right_logical"]],
+    [
+        (name, "float32")
+        for name in [
+            "add",
+            "subtract",
+            "multiply",
+            "divide",
+            "remainder",
+            "maximum",
+            "minimum",
+            "power",
+            "atan2",
+            "next_after",
+        ]
+    ]
+    + [
+        (name, "int32")
+        for name in [
+            "and",
+            "or",
+            "xor",
+            "shift_left",
+            "shift_right_arithmetic",
+            "shift_right_logical",
+        ]
+    ],
 )
 def test_broadcasts_agree_with_xla(name, dtype):
     x, y = sample((2, 1, 4), dtype), sample((3, 1), dtype, 1)
@@ -104,7 +147,9 @@ def test_other_broadcasts():
     x, y, pred = sample((2, 3)), sample(2, seed=1), sample((4, 1, 1), "bool")
     placed = "broadcast_dimensions = array<i64: 0>"
     less = f"{{{placed}, comparison_direction = #chlo<comparison_direction LT>}}"
-    assert_same(run(program("chlo.broadcast_compare", [x, y], [x < 0], less), x, y), [x < y[:, None]])
+    assert_same(
+        run(program("chlo.broadcast_compare", [x, y], [x < 0], less), x, y), [x < y[:, None]]
+    )
     assert_computes([x + 1j * x[0]], "chlo.broadcast_complex", [x, x[0]])
     assert_computes([np.where(pred, x, x[0])], "chlo.broadcast_select", [pred, x, x[0]])
     assert_computes([np.full_like(x, 3)], "chlo.constant_like", [x], "{value = 3.0 : f32}")
@@ -114,13 +159,19 @@ def test_top_k():
     x = sample((3, 9), "int32")
     for name, extra, order in [("chlo.top_k", "", -x), ("mhlo.topk", ", largest = false", x)]:
         indices = np.argsort(order, stable=True)[:, :4].astype("int32")
-        assert_computes([np.take_along_axis(x, indices, 1), indices], name, [x], f"{{k = 4{extra}}}")
+        assert_computes(
+            [np.take_along_axis(x, indices, 1), indices], name, [x], f"{{k = 4{extra}}}"
+        )
 
 
-@pytest.mark.parametrize(("name", "whole", "results"), [("inference", [0], 1), ("training", [0], 3), ("grad", [0, 4], 3)])
+@pytest.mark.parametrize(
+    ("name", "whole", "results"), [("inference", [0], 1), ("training", [0], 3), ("grad", [0, 4], 3)]
+)
 def test_batch_norm_agrees_with_xla(name, whole, results):
     count = 3 if name == "training" else 5
-    operands = [sample((2, 3, 4), seed=i) if i in whole else abs(sample(3, seed=i)) for i in range(count)]
+    operands = [
+        sample((2, 3, 4), seed=i) if i in whole else abs(sample(3, seed=i)) for i in range(count)
+    ]
     if name == "grad":  # The mean and variance of a real forward pass.
         operands[2:4] = operands[0].mean((0, 2)), operands[0].var((0, 2))
     name, extra = f"stablehlo.batch_norm_{name}", "{epsilon = 0.01 : f32, feature_index = 1}"
@@ -128,21 +179,56 @@ def test_batch_norm_agrees_with_xla(name, whole, results):
     assert_computes(expected, name, operands, extra)
 
 
-@pytest.mark.parametrize("config", ["ab,bc->ca", "ab,bc", "aab,cb->a", "zab,zcb->azc", "...a,ab->...b", "a,b->", "ab->a", "aba->ab"])
+@pytest.mark.parametrize(
+    "config",
+    [
+        "ab,bc->ca",
+        "ab,bc",
+        "aab,cb->a",
+        "zab,zcb->azc",
+        "...a,ab->...b",
+        "a,b->",
+        "ab->a",
+        "aba->ab",
+    ],
+)
 def test_einsum(config):
     sides = config.split("->")[0].replace("...", "yz").split(",")
-    operands = [sample([2 + ord(label) % 3 for label in side], seed=i) for i, side in enumerate(sides)]
+    operands = [
+        sample([2 + ord(label) % 3 for label in side], seed=i) for i, side in enumerate(sides)
+    ]
     name = "stablehlo.einsum" if len(sides) == 2 else "stablehlo.unary_einsum"
-    assert_computes([np.asarray(np.einsum(config, *operands))], name, operands, f'{{einsum_config = "{config}"}}')
+    assert_computes(
+        [np.asarray(np.einsum(config, *operands))],
+        name,
+        operands,
+        f'{{einsum_config = "{config}"}}',
+    )
 
 
 def test_ragged_dot():
     lhs, rhs, sizes = sample((6, 4)), sample((3, 4, 5)), np.int32([2, 0, 3])
     numbers = "{{ragged_dot_dimension_numbers = #chlo.ragged_dot<lhs_contracting_dimensions = [{}], rhs_contracting_dimensions = [{}], lhs_ragged_dimensions = [0], rhs_group_dimensions = [{}]>}}"
     rows = np.asarray(peers.jax().lax.ragged_dot(lhs, rhs, sizes))
-    assert_same(run(program("chlo.ragged_dot", [lhs, rhs, sizes], [rows], numbers.format(1, 1, 0)), lhs, rhs, sizes), [rows])
+    assert_same(
+        run(
+            program("chlo.ragged_dot", [lhs, rhs, sizes], [rows], numbers.format(1, 1, 0)),
+            lhs,
+            rhs,
+            sizes,
+        ),
+        [rows],
+    )
     sums = np.stack([lhs[part].T @ rows[part] for part in (slice(2), slice(0), slice(2, 5))])
-    assert_same(run(program("chlo.ragged_dot", [lhs, rows, sizes], [sums], numbers.format(0, 0, "")), lhs, rows, sizes), [sums])
+    assert_same(
+        run(
+            program("chlo.ragged_dot", [lhs, rows, sizes], [sums], numbers.format(0, 0, "")),
+            lhs,
+            rows,
+            sizes,
+        ),
+        [sums],
+    )
 
 
 @pytest.mark.parametrize("reverse", [False, True])
@@ -157,8 +243,19 @@ def test_scan(reverse):
     assert_computes(expected, "chlo.scan", [x, init], extra)
 
 
-@pytest.mark.parametrize(("algorithm", "words"), [("THREE_FRY", 2), ("PHILOX", 2), ("PHILOX", 3), ("DEFAULT", 2)])
-@pytest.mark.parametrize("bits", [np.zeros((3, 5), "uint32"), np.zeros((3, 2), "uint64"), np.zeros((), "uint32"), np.zeros(7, "uint8")], ids=type_of)
+@pytest.mark.parametrize(
+    ("algorithm", "words"), [("THREE_FRY", 2), ("PHILOX", 2), ("PHILOX", 3), ("DEFAULT", 2)]
+)
+@pytest.mark.parametrize(
+    "bits",
+    [
+        np.zeros((3, 5), "uint32"),
+        np.zeros((3, 2), "uint64"),
+        np.zeros((), "uint32"),
+        np.zeros(7, "uint8"),
+    ],
+    ids=type_of,
+)
 def test_random_bits_agree_with_xla(algorithm, words, bits):
     state = np.uint64([0x123456789ABCDEF, 2**64 - 2, 7][:words])
     extra = f"{{rng_algorithm = #stablehlo<rng_algorithm {algorithm}>}}"

@@ -1,9 +1,9 @@
 """What a shape rule infers and reifies is the shape of what the evaluator rule computes."""
 
-import hlo_programs
 import numpy as np
 from hypothesis import given, settings
 
+import hlo_programs
 import passctl
 from passctl import DYNAMIC, Block, Builder, Evaluator, Region, Shapes
 from passctl_std.ops.func import Return
@@ -35,7 +35,9 @@ def check(op, inputs, outputs):
         return  # The op's result type is given, not inferred.
     b, extents, expected = Builder(block, like=copy), [], []
     for position, shape in enumerate(found):
-        assert passctl.compatible_shapes(copy.types[position], passctl.tensor(shape, passctl.f32)), op
+        assert passctl.compatible_shapes(
+            copy.types[position], passctl.tensor(shape, passctl.f32)
+        ), op
         for extent, actual in zip(result_extents(copy, position), shape, strict=True):
             if not isinstance(extent, passctl.Unknown):
                 extents.append(Reifier(b).value(extent))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from evaluating import assert_like_jax, assert_like_xla, assert_same, program, run, sample
 
 jax = pytest.importorskip("jax")
@@ -12,9 +13,15 @@ lax, jnp = jax.lax, jax.numpy
 def test_products(dtype):
     def products(x, y):
         batched = lax.dot_general(x, y, (([2], [0]), ([0], [2])))
-        return batched, lax.dot_general(x, y, (([], []), ([], []))), lax.dot(x[0, :, :0], y[:0, :, 0])
+        return (
+            batched,
+            lax.dot_general(x, y, (([], []), ([], []))),
+            lax.dot(x[0, :, :0], y[:0, :, 0]),
+        )
 
-    assert_like_jax(products, sample((3, 4, 20), dtype), sample((20, 5, 3), dtype, 1), tolerance=1e-2)
+    assert_like_jax(
+        products, sample((3, 4, 20), dtype), sample((20, 5, 3), dtype, 1), tolerance=1e-2
+    )
 
 
 def test_integer_products_wrap():
@@ -28,14 +35,20 @@ def test_integer_products_wrap():
         ((2, 3, 9, 8), (4, 3, 3, 2), {"window_strides": (2, 1), "padding": [(1, 2), (-1, 0)]}),
         ((2, 6, 7, 7), (4, 3, 2, 2), {"feature_group_count": 2, "rhs_dilation": (2, 3)}),
         ((4, 3, 5, 5), (6, 3, 2, 2), {"batch_group_count": 2, "lhs_dilation": (2, 1)}),
-        ((2, 5, 6, 3), (2, 2, 1, 3), {"feature_group_count": 3, "dimension_numbers": ("NHWC", "HWIO", "CWHN")}),
+        (
+            (2, 5, 6, 3),
+            (2, 2, 1, 3),
+            {"feature_group_count": 3, "dimension_numbers": ("NHWC", "HWIO", "CWHN")},
+        ),
         ((1, 2, 2, 2), (3, 2, 3, 3), {}),
         ((0, 2, 4, 4), (3, 2, 3, 3), {}),
     ],
 )
 def test_convolutions(image, kernel, options):
     options = {"window_strides": (1, 1), "padding": [(0, 0), (0, 0)]} | options
-    assert_like_jax(lambda x, w: lax.conv_general_dilated(x, w, **options), sample(image), sample(kernel))
+    assert_like_jax(
+        lambda x, w: lax.conv_general_dilated(x, w, **options), sample(image), sample(kernel)
+    )
 
 
 @pytest.mark.parametrize("shape", [(3, 5), (2, 301), (70, 3), (4, 0)])
@@ -43,7 +56,15 @@ def test_reductions(shape):
     def reductions(x):
         custom = lax.reduce(x, np.float32(0), lambda a, b: jnp.where(abs(a) > abs(b), a, b), [0, 1])
         best = [x.argmax(1), x.argmin(0)] if x.size else []
-        return x.sum(1), x.prod(0), x.max(1, initial=-1), (x > 0).any(1), (x > -2).all(), custom, best
+        return (
+            x.sum(1),
+            x.prod(0),
+            x.max(1, initial=-1),
+            (x > 0).any(1),
+            (x > -2).all(),
+            custom,
+            best,
+        )
 
     assert_like_jax(reductions, sample(shape), tolerance=1e-4)
 
@@ -58,7 +79,9 @@ def test_long_extremes_keep_the_sign_of_zero():
 def test_windows():
     def windows(x):
         pool = lambda x: lax.reduce_window(x, -np.inf, lax.max, (2, 3), (2, 2), [(1, 0), (1, 2)])  # noqa: E731
-        dilated = lax.reduce_window(x, 0.0, lax.add, (2, 2), (1, 3), [(0, 0), (0, 1)], (2, 1), (1, 2))
+        dilated = lax.reduce_window(
+            x, 0.0, lax.add, (2, 2), (1, 3), [(0, 0), (0, 1)], (2, 1), (1, 2)
+        )
         running = [lax.cumsum(x, 1), lax.cummax(x, 1, reverse=True), lax.cumlogsumexp(x, 1)]
         return pool(x), jax.grad(lambda x: (pool(x) ** 2).sum())(x), dilated, running
 
@@ -82,7 +105,9 @@ def test_gathers_and_scatters(width):
         combined = [at.add(u), at.multiply(u), at.max(u), at.min(u), at.apply(jnp.sin)]
         return picked, combined, jax.vmap(lambda row, j: row.at[j].set(5))(x, i[:4]), x
 
-    assert_like_jax(indexing, sample((4, width)), np.int32([1, 9, 1, 0, -9, 1]), sample((6, width), seed=1))
+    assert_like_jax(
+        indexing, sample((4, width)), np.int32([1, 9, 1, 0, -9, 1]), sample((6, width), seed=1)
+    )
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "float32", "bfloat16", "complex64"])
@@ -91,7 +116,9 @@ def test_sorts(dtype):
     if "float" in dtype:
         x[0, :5] = [np.nan, 0.0, -0.0, -np.inf, 0.0]
     second = sample((3, 37), "int8", 1)
-    assert_like_jax(lambda x, y: (jnp.argsort(x), jnp.sort(x, 0), lax.sort((y, x), num_keys=2)), x, second)
+    assert_like_jax(
+        lambda x, y: (jnp.argsort(x), jnp.sort(x, 0), lax.sort((y, x), num_keys=2)), x, second
+    )
 
 
 def test_a_sort_by_any_comparator_is_stable():
@@ -101,7 +128,10 @@ def test_a_sort_by_any_comparator_is_stable():
       %d = stablehlo.abs %b : tensor<i32>
       %less = stablehlo.compare LT, %c, %d : (tensor<i32>, tensor<i32>) -> tensor<i1>
       stablehlo.return %less : tensor<i1> })"""
-    assert_same(run(program("stablehlo.sort", [x], [x], comparator), x), [np.int32([sorted(row, key=abs) for row in x])])
+    assert_same(
+        run(program("stablehlo.sort", [x], [x], comparator), x),
+        [np.int32([sorted(row, key=abs) for row in x])],
+    )
 
 
 def test_a_body_with_control_flow_runs_on_each_element():
@@ -128,7 +158,10 @@ def test_cholesky(dtype, lower):
 
 
 @pytest.mark.parametrize("transpose", ["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"])
-@pytest.mark.parametrize(("left", "lower", "unit"), [("true", "true", "false"), ("false", "true", "true"), ("false", "false", "false")])
+@pytest.mark.parametrize(
+    ("left", "lower", "unit"),
+    [("true", "true", "false"), ("false", "true", "true"), ("false", "false", "false")],
+)
 def test_triangular_solve(transpose, left, lower, unit):
     a, b = sample((2, 4, 4), "complex128"), sample((2, 4, 4), "complex128", 1)
     how = f"{{left_side = {left}, lower = {lower}, unit_diagonal = {unit}, transpose_a = #stablehlo<transpose {transpose}>}}"
@@ -146,7 +179,11 @@ def test_fourier_transforms():
 def test_loops_and_branches():
     def control(x):
         scanned = lax.scan(lambda total, row: (total + row, total * row), x[0], x)
-        return scanned, lax.switch(x.argmax(), [jnp.sin, jnp.cos], x), lax.cond(x[0, 0] > 0, jnp.exp, abs, x)
+        return (
+            scanned,
+            lax.switch(x.argmax(), [jnp.sin, jnp.cos], x),
+            lax.cond(x[0, 0] > 0, jnp.exp, abs, x),
+        )
 
     assert_like_jax(control, sample((6, 3)))
 
@@ -155,7 +192,12 @@ def test_a_sharded_program_runs_on_one_device():
     mesh, spec = jax.sharding.Mesh(np.array(jax.devices()[:1]), ["d"]), jax.P("d")
 
     def local(x):
-        return lax.psum(x, "d") + lax.all_gather(x, "d")[0] + lax.ppermute(x, "d", [(0, 0)]) + lax.axis_index("d")
+        return (
+            lax.psum(x, "d")
+            + lax.all_gather(x, "d")[0]
+            + lax.ppermute(x, "d", [(0, 0)])
+            + lax.axis_index("d")
+        )
 
     def sharded(x):
         x = lax.with_sharding_constraint(x, jax.NamedSharding(mesh, spec))

@@ -1,5 +1,12 @@
 """Rules that spell CHLO ops, and HLO ops that stand for a formula, in basic HLO."""
 
-from passctl_mhlo.decompose import contraction, elementwise, normalization, random, scans
+from passctl_mhlo.decompose import (
+    contraction,
+    custom_calls,
+    elementwise,
+    normalization,
+    random,
+    scans,
+)
 
-__all__ = ["contraction", "elementwise", "normalization", "random", "scans"]
+__all__ = ["contraction", "custom_calls", "elementwise", "normalization", "random", "scans"]

@@ -25,7 +25,7 @@ Labels = list[str]
 
 
 def _labels(config: str, operands: Sequence[Value]) -> tuple[list[Labels], Labels]:
-    """A label for each axis of the operands and of the result. Those of `...` count from the end."""
+    """A label for each axis of the operands and the result. Those of `...` count from the end."""
     left, arrow, right = config.replace(" ", "").partition("->")
     texts = left.split(",")
     if len(texts) != len(operands):

@@ -2,9 +2,22 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from passctl import CALL, CONSTANT, ELEMENTWISE, Array, Evaluator, Op, Region, dtype_of, lookup
+from passctl import (
+    CALL,
+    CONSTANT,
+    ELEMENTWISE,
+    Array,
+    Evaluator,
+    Op,
+    Region,
+    compact,
+    dtype_of,
+    lookup,
+)
 from passctl_mhlo.ops import elementwise as ops
 from passctl_mhlo.ops.control_flow import GetTupleElement, OptimizationBarrier, Tuple
 from passctl_mhlo.ops.movement import BitcastConvert, BroadcastInDim, Reshape
@@ -41,7 +54,7 @@ class Body:
 
     def __call__(self, *arrays: Array) -> list[Array]:
         run, region = self._run, self.region
-        inputs = list(map(numerics.convert, arrays, self.dtypes))
+        inputs = list(map(_converted, arrays, self.dtypes))
         shapes = {x.shape for x in inputs}
         if shapes == {()} or not self.takes_scalars:
             return run.region(region, *inputs)
@@ -73,6 +86,12 @@ class Body:
         """Whether what `ufunc` gave is exact: NumPy's extremes take 0.0 and -0.0 as one."""
         is_extreme = self.ufunc in (np.maximum, np.minimum)
         return not (is_extreme and self.region.returned[0].type.is_float) or bool(result.all())
+
+
+def _converted(x: Array, dtype: np.dtype[Any]) -> Array:
+    if x.dtype == dtype:
+        return x
+    return np.broadcast_to(numerics.convert(compact(x)[0], dtype), x.shape)
 
 
 def _is_elementwise(region: Region) -> bool:

@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from passctl import Array, Attribute, Dense, Error, Evaluator, Op, reference, returns_views
+from passctl import (
+    Array,
+    Attribute,
+    Dense,
+    Error,
+    Evaluator,
+    Op,
+    reference,
+    returns_views,
+    to_array,
+)
 from passctl_mhlo.evaluate.layout import fits
 from passctl_mhlo.ops import collectives as ops
 from passctl_mhlo.ops import sdy
@@ -75,6 +85,17 @@ def outfeed(op: Outfeed, *inputs: Any) -> Any:
 @reference
 def transfer(op: Send | Receiver, *inputs: Any) -> None:
     raise Error("it needs a host or another process to talk to, and the evaluator has none")
+
+
+@reference
+def sharding_group(op: sdy.ShardingGroup, x: Any) -> None:
+    """With one device, there is nothing to arrange."""
+
+
+@reference
+@returns_views
+def constant(op: sdy.Constant) -> Array:
+    return to_array(op.value)
 
 
 @reference

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from passctl import Array, dtype_of, reference, reserve
+from passctl import Array, Error, dtype_of, reference, reserve
 from passctl_mhlo.evaluate.elementwise import multiply
 from passctl_mhlo.evaluate.layout import result_shape, windows
 from passctl_mhlo.ops.contraction import Contraction, Dot, DotGeneral, free_axes
@@ -91,9 +91,11 @@ def _convolve(
     op: Convolution | DynamicConv, lhs: Array, rhs: Array, window: Sequence[WindowAxis]
 ) -> Array:
     n, rank = op.dimension_numbers, len(window)
+    if lhs.ndim != rank + 2:
+        raise Error("every axis must be a batch, feature or spatial axis")
     groups = op.feature_group_count * op.batch_group_count
     kernel = rhs.transpose(*n.kernel_spatial, n.kernel_input_feature, n.kernel_output_feature)
-    kernel = np.flip(kernel, [axis for axis, flips in enumerate(op.window_reversal) if flips])
+    kernel = kernel[tuple([slice(None, None, -1 if flips else 1) for flips in op.window_reversal])]
     images = lhs.transpose(n.input_batch, *n.input_spatial, n.input_feature)
     terms, features = math.prod(kernel.shape[:-1]), kernel.shape[-1]
     images, kernel = _operands(op, images, kernel, terms)

@@ -17,9 +17,11 @@ from passctl import (
     Region,
     Rule,
     Signature,
+    Value,
     create,
     reference,
     returns_views,
+    to_array,
 )
 from passctl_mhlo.ops.control_flow import Return
 
@@ -27,6 +29,8 @@ from passctl_mhlo.ops.control_flow import Return
 @reference
 @returns_views
 def decomposed(op: Op, run: Evaluator, *inputs: Array) -> Any:
+    if op.literal is not None:
+        return to_array(op.literal)
     if not _rules(type(op)):
         raise Error("no plugin has a rule to evaluate it")
     shapes: list[Any] = [x.shape for x in inputs]
@@ -61,11 +65,8 @@ def _formula(sig: Signature) -> Region:
     for rule in _rules(sig.cls):
         found = rule.function(op, b)
         if found is not None:
-            Builder(block).emit(Return(found.results if isinstance(found, Op) else _many(found)))
+            values = found.results if isinstance(found, Op) else found
+            Builder(block).emit(Return([values] if isinstance(values, Value) else values))
             op.erase()
             return region
     raise Error("no plugin has a rule to evaluate it on operands of these types")
-
-
-def _many(found: Any) -> Any:
-    return found if isinstance(found, list | tuple) else [found]

@@ -66,7 +66,7 @@ def torch_index_select(op: TorchIndexSelect, x: Array, indices: Array) -> Array:
     rank = axis + indices.ndim - batch
     leading = [along(np.arange(extent), i, rank) for i, extent in enumerate(x.shape[:axis])]
     picks = np.expand_dims(as_indices(indices), tuple(range(batch, axis)))
-    return x[(*leading, np.clip(picks, 0, x.shape[axis] - 1))]
+    return np.asarray(x[(*leading, np.clip(picks, 0, x.shape[axis] - 1))])
 
 
 @reference

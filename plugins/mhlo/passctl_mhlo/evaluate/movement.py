@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from passctl import (
+    DYNAMIC,
     Array,
     Error,
     dtype_of,
@@ -41,13 +42,19 @@ def _broadcast(x: Array, axes: Sequence[int], shape: Sequence[int]) -> Array:
     if x.ndim:
         x = x.transpose(sorted(range(x.ndim), key=axes.__getitem__))
         x = x[tuple([slice(None) if axis in axes else None for axis in range(len(shape))])]
-    return x if x.shape == shape else np.broadcast_to(x, shape)
+    try:
+        return x if x.shape == shape else np.broadcast_to(x, shape)
+    except ValueError:
+        raise Error(f"{list(x.shape)} does not expand to {list(shape)}") from None
 
 
 @reference
 @returns_views
 def broadcast_in_dim(op: ops.BroadcastInDim, x: Array) -> Array:
-    shape = op.type.shape if op.type.static else result_shape(op, x)
+    shape = op.type.shape
+    if not op.type.static:  # A bounded extent is that of the operand.
+        given = dict(zip(op.dimensions, x.shape, strict=True))
+        shape = tuple([given.get(axis, n) if n == DYNAMIC else n for axis, n in enumerate(shape)])
     return _broadcast(x, op.dimensions, shape) if shape else x
 
 

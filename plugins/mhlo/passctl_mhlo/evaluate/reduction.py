@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passctl import Array, Evaluator, reference
+from passctl import Array, Error, Evaluator, reference
 from passctl_mhlo.evaluate.bodies import Body
 from passctl_mhlo.evaluate.indexing import combine_at
 from passctl_mhlo.evaluate.layout import windows
@@ -64,15 +64,19 @@ def _fold_last_axis(body: Body, inputs: Sequence[Array]) -> Sequence[Array]:
 
 @reference
 def reduce(op: Reduce, run: Evaluator, *arrays: Array) -> list[Array]:
-    count = len(op.inputs)
+    count, body = len(op.inputs), Body(run, op.body)
     kept = [axis for axis in range(arrays[0].ndim) if axis not in op.dimensions]
+    if not body.takes_scalars and any([x.type.rank != len(kept) for x in op.body.arguments]):
+        raise Error("only a body that takes scalars or whole results can be evaluated")
     inputs = [x.transpose(kept + sorted(op.dimensions)) for x in arrays[:count]]
-    return _fold(Body(run, op.body), inputs, arrays[count:], len(kept))
+    return _fold(body, inputs, arrays[count:], len(kept))
 
 
 @reference
 def reduce_window(op: ReduceWindow, run: Evaluator, *arrays: Array) -> list[Array]:
     count, body = len(op.inputs), Body(run, op.body)
+    if not body.takes_scalars:
+        raise Error("only a body that takes scalars can be evaluated")
     converted = list(map(numerics.convert, arrays, body.dtypes[:count] * 2))
     inputs, inits = converted[:count], converted[count:]
     if (running := _running_total(op, body, inputs[0], inits[0])) is not None:

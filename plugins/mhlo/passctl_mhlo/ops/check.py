@@ -71,7 +71,7 @@ class ExpectAlmostEqConst(ExpectConstant, name="expect_almost_eq_const"):
 
 
 class ExpectClose(ExpectValue, name="expect_close"):
-    """Fails unless the distance of elements, in units in the last place, lies between two bounds."""
+    """Fails unless the elements' distance, in units in the last place, lies between two bounds."""
 
     actual: Value = operand(INEXACT)
     max_ulp_difference: int = attribute(_UI64, default=1)

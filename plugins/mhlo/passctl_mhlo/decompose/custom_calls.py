@@ -1,0 +1,24 @@
+"""The decomposition of the custom calls that compute nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from passctl import Builder, Value, compatible
+from passctl_mhlo.decompose.table import decomposition
+from passctl_mhlo.ops.control_flow import CustomCall
+
+ANNOTATIONS = frozenset([
+    "LayoutConstraint", "MoveToDevice", "MoveToHost", "SPMDFullToShardShape",
+    "SPMDShardToFullShape", "Sharding", "annotate_device_placement", "xla.sdy.FuncResultSharding",
+    "xla.sdy.GlobalToLocalShape", "xla.sdy.LocalToGlobalShape", "xla.sdy.PropagationBarrier",
+])  # fmt: skip
+"""Custom calls that only say where or how their operands are stored."""
+
+
+@decomposition
+def drop_annotation(op: CustomCall, b: Builder) -> Sequence[Value] | None:
+    """On one device, that is: other result types mean that each device holds only a part."""
+    types = op.sig.operand_types
+    is_whole = len(types) == len(op.types) and all(map(compatible, types, op.types))
+    return op.inputs if op.target in ANNOTATIONS and is_whole else None
