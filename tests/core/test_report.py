@@ -4,7 +4,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from passctl.report.diff import _aligned
 from passctl.testing import run_command
 
 MODEL = (Path(__file__).parents[2] / "examples/mlp.mlir").read_text()
@@ -36,7 +39,7 @@ def test_the_page_has_each_part(page):
     for part in (
         "Time (ms)",
         "Ops after each pass",
-        "canonicalize: fold",
+        "<span>fold</span>",
         "<del>-",
         "<ins>+",
         "<path d=",
@@ -72,3 +75,11 @@ def test_text_from_the_module_stays_text_in_a_browser(page):
     assert "&lt;b&gt;.mlir</h1>" in dom
     assert "<script" not in dom
     assert "<img" not in dom
+
+
+@settings(derandomize=True, max_examples=200)
+@given(*[st.lists(st.sampled_from(["%a", "%b", "%c", "%d", "}", "return"]), max_size=8)] * 2)
+def test_a_diff_holds_both_texts(old, new):
+    lines = list(_aligned(old, new))
+    assert [line[1:] for line in lines if line[0] != "+"] == old
+    assert [line[1:] for line in lines if line[0] != "-"] == new

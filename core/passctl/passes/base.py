@@ -30,7 +30,9 @@ class Pass:
 
     def count(self, statistic: str, number: int = 1) -> None:
         """Adds to a figure that `--mlir-pass-statistics` shows."""
-        current_trace().statistics[statistic] += number
+        trace = current_trace()
+        trace.statistics[statistic] += number
+        trace.figures.add(statistic)
 
     def note_changes(self, changed: bool) -> None:
         """Optional. A module that did not change is not verified or compared again."""

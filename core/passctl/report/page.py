@@ -39,12 +39,12 @@ def _file(record: FileRecord) -> Iterator[str]:
         yield f'<pre class="error">{escape(record.error)}</pre>'
     fired: Counter[str] = Counter()
     for step in steps:
-        fired.update({f"{step.name}: {key}": n for key, n in step.statistics.items() if n})
+        fired.update(step.rules)
     yield '<div class="charts">'
     yield _bars("Time (ms)", [(step.name, round(step.seconds * 1e3, 1)) for step in steps])
     sizes = [("input", ops[0]) for _, ops in counts[:1]] + [(name, ops[1]) for name, ops in counts]
     yield _bars("Ops after each pass", sizes)
-    yield f"</div>{_bars('Rules that fired, and other figures', fired.most_common(), 'wide')}"
+    yield f"</div>{_bars('Rules that fired', fired.most_common(), 'wide')}"
     yield "<h2>What each pass changed</h2>"
     yield from [_diff(step) for step in steps if step.ops]
     yield from [_graph(graph) for step in steps for graph in step.graphs]
@@ -65,11 +65,13 @@ def _diff(step: StepRecord) -> str:
     marks = Counter(line[0] for line in step.diff)
     if not step.diff:
         return f'<p class="same">{escape(step.name)}: no change</p>'
+    figures = ", ".join([f"{key}: {number:,}" for key, number in step.figures.items() if number])
     tags = {"+": "ins", "-": "del", " ": "span"}
     lines = [f"<{tags[x[0]]}>{escape(x)}</{tags[x[0]]}>" for x in step.diff[:_MOST_DIFF_LINES]]
     return (
         f"<details><summary>{escape(step.name)} <ins>+{marks['+']:,}</ins> "
-        f'<del>-{marks["-"]:,}</del></summary><pre class="diff">{"".join(lines)}</pre>'
+        f"<del>-{marks['-']:,}</del> <em>{escape(figures)}</em></summary>"
+        f'<pre class="diff">{"".join(lines)}</pre>'
         f"{_left_out(len(step.diff) - len(lines), 'line')}</details>"
     )
 

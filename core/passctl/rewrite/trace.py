@@ -31,6 +31,9 @@ class Trace:
     """The record of one pass."""
 
     statistics: Counter[str] = field(default_factory=Counter)
+    """How often each rule fired, and what else the pass counted."""
+    figures: set[str] = field(default_factory=set)
+    """The statistics that are not rules."""
     remarks: list[Remark] | None = None
     """`None` if nobody asked for them."""
     changed: bool | None = None
