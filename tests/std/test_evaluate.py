@@ -300,3 +300,11 @@ def test_indirect_call():
       return %0 : f32
     }""")
     assert passctl.evaluate(module, np.float32(2)) == [-2]
+
+
+def test_power_of_one_half_is_no_square_root():
+    body = "%r = math.powf %x, %y : f32\nreturn %r : f32"
+    for x, wanted in ((-0.0, "0.0"), (-np.inf, "inf")):
+        assert (
+            str(run("(%x: f32, %y: f32) -> f32", body, np.float32(x), np.float32(0.5))[0]) == wanted
+        )

@@ -41,6 +41,11 @@ def widen(x: Array) -> Array:
     return x.astype(wide_dtype(x.dtype), copy=False)
 
 
+def precise(x: Array) -> Array:
+    """The same numbers in double precision."""
+    return x.astype(np.complex128 if x.dtype.kind == "c" else np.float64, copy=False)
+
+
 # Bits.
 
 
@@ -187,6 +192,38 @@ def _gaussian_integral(x: Array, function: Callable[[float], float], sign: float
     row = steps.astype(np.intp) + limit * _NODES_PER_UNIT
     rise = slopes.take(row, mode="clip") * h
     return np.asarray(values.take(row, mode="clip") + (rise + rise * tail))
+
+
+# Complex numbers. These take real ones too, in NumPy's own dtypes.
+
+
+def from_parts(real: Array, imaginary: Array) -> Array:
+    """`real + 1j * imaginary` would spread a NaN or an infinity to the other part."""
+    z = np.empty(np.broadcast_shapes(real.shape, imaginary.shape), np.result_type(real, 1j))
+    z.real, z.imag = real, imaginary
+    return z
+
+
+def multiply(x: Array, y: Array) -> Any:
+    """NumPy's complex product rounds differently from one processor to the next; this does not."""
+    if x.dtype.kind != "c":
+        return x * y
+    return from_parts(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real)
+
+
+def log1p(x: Array) -> Any:
+    """On complex numbers NumPy rounds `1 + x` first."""
+    if x.dtype.kind != "c":
+        return np.log1p(x)
+    near_zero = np.log1p(x.real * (2 + x.real) + x.imag**2) / 2
+    real = np.where(abs(x) < 0.5, near_zero, np.log(abs(1 + x)))
+    return from_parts(real, np.arctan2(x.imag, 1 + x.real))
+
+
+def atan2(y: Array, x: Array) -> Any:
+    if x.dtype.kind != "c":
+        return np.arctan2(y, x)
+    return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
 
 
 # Conversions.

@@ -12,8 +12,23 @@ from passctl_std import numerics
 from passctl_std.numerics import from_bits, signed_bits, widen
 from passctl_std.ops import math
 
-_FLOAT: dict[type[Op], Callable[..., object]] = {
+_EXACT: dict[type[Op], Callable[..., object]] = {
     math.AbsF: np.abs,
+    math.Ceil: np.ceil,
+    math.ClampF: lambda x, low, high: numerics.maximum(numerics.minimum(x, high), low),
+    math.CopySign: np.copysign,
+    math.Erf: numerics.erf,
+    math.Erfc: numerics.erfc,
+    math.Floor: np.floor,
+    math.IsFinite: np.isfinite,
+    math.IsInf: np.isinf,
+    math.IsNaN: np.isnan,
+    math.Round: numerics.round_half_away,
+    math.RoundEven: np.rint,
+    math.Sqrt: np.sqrt,
+    math.Trunc: np.trunc,
+}
+_APPROXIMATE: dict[type[Op], Callable[..., object]] = {
     math.Acos: np.arccos,
     math.Acosh: np.arccosh,
     math.Asin: np.arcsin,
@@ -22,35 +37,22 @@ _FLOAT: dict[type[Op], Callable[..., object]] = {
     math.Atan2: np.arctan2,
     math.Atanh: np.arctanh,
     math.Cbrt: np.cbrt,
-    math.Ceil: np.ceil,
-    math.ClampF: lambda x, low, high: numerics.maximum(numerics.minimum(x, high), low),
-    math.CopySign: np.copysign,
     math.Cos: np.cos,
     math.Cosh: np.cosh,
-    math.Erf: numerics.erf,
-    math.Erfc: numerics.erfc,
     math.Exp: np.exp,
     math.Exp2: np.exp2,
     math.ExpM1: np.expm1,
-    math.Floor: np.floor,
-    math.IsFinite: np.isfinite,
-    math.IsInf: np.isinf,
-    math.IsNaN: np.isnan,
     math.Log: np.log,
     math.Log10: np.log10,
     math.Log1p: np.log1p,
     math.Log2: np.log2,
-    math.PowF: np.power,
-    math.Round: numerics.round_half_away,
-    math.RoundEven: np.rint,
+    math.PowF: np.float_power,  # `np.power` takes `x ** 0.5` as a root, which differs at -0.0.
     math.Rsqrt: lambda x: 1 / np.sqrt(x),
     math.Sin: np.sin,
     math.SinCos: lambda x: [np.sin(x), np.cos(x)],
     math.Sinh: np.sinh,
-    math.Sqrt: np.sqrt,
     math.Tan: np.tan,
     math.Tanh: np.tanh,
-    math.Trunc: np.trunc,
 }
 _INTEGER: dict[type[Op], Callable[..., Array]] = {
     math.AbsI: lambda x: np.abs(signed_bits(x)),
@@ -61,9 +63,16 @@ _INTEGER: dict[type[Op], Callable[..., Array]] = {
 }
 
 
-@reference.on(*_FLOAT)
-def float_function(op: Op, *operands: Array) -> object:
-    return _FLOAT[type(op)](*map(widen, operands))
+@reference.on(*_EXACT)
+def exact_function(op: Op, *operands: Array) -> object:
+    return _EXACT[type(op)](*map(widen, operands))
+
+
+@reference.on(*_APPROXIMATE)
+def approximate_function(op: Op, *operands: Array) -> object:
+    """With more digits, NumPy's error is rounded away."""
+    more_digits = widen if op.types[0].width < 32 else numerics.precise
+    return _APPROXIMATE[type(op)](*map(more_digits, operands))
 
 
 @reference.on(*_INTEGER)
