@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from passctl import DYNAMIC, Builder, Op, Value, apply_rules, is_tensor
+from passctl import DYNAMIC, Builder, Op, Type, Value, apply_rules, is_tensor
 from passctl_shape import ops
 from passctl_shape.ops.types import SHAPE
 from passctl_shape.passes.constraints import failure_message
-from passctl_shape.passes.target import Form, Scalar, Target, Vector
+from passctl_shape.passes.target import Form, Scalar, Target, Vector, builtin_type
 
 _OPERATORS: dict[type[Op], str] = {
     ops.Add: "+",
@@ -192,19 +192,24 @@ class Lowering:
     def _reduce(self, op: ops.Reduce) -> Sequence[Value]:
         t = self.t
         vector = t.vector(op.of)
+        plain = [builtin_type(type) for type in op.types]
+
+        def retyped(values: Sequence[Value], types: Sequence[Type]) -> list[Value]:
+            pairs = zip(values, types, strict=True)
+            return [x if x.type is type else t.export(t.form(x), type) for x, type in pairs]
 
         def step(axis: Scalar, carried: Sequence[Value]) -> Sequence[Value]:
             given = map(t.export, (axis, t.at(vector, axis)), op.body.block.argument_types)
-            body = op.body.clone()
-            for argument, value in zip(body.arguments, [*given, *carried], strict=True):
-                argument.replace_uses(value)
-            self._each(list(body.block))
-            end = body.block.terminator
-            returned = t.b.splice(body, body.arguments)
+            arguments = [*given, *retyped(carried, op.types)]
+            first = len(t.b.created)
+            returned = t.b.inline(op.body, arguments)
+            end = t.b.emit(ops.Yield(returned))  # It keeps track of what replaces them.
+            self._each(t.b.created[first:])
+            lowered = retyped(end.operands, plain)
             end.erase()
-            return returned
+            return lowered
 
-        return t.loop(t.length(vector), op.initial, step)
+        return retyped(t.loop(t.length(vector), retyped(op.initial, plain), step), op.types)
 
 
 def _is_true(witness: Value) -> bool:

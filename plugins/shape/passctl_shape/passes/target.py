@@ -33,6 +33,11 @@ _NEUTRAL = {"+": 0, "*": 1, "and": True, "or": False}
 _ABSORBING = {"*": 0, "and": False, "or": True}
 
 
+def builtin_type(type: Type) -> Type:
+    """What stands for a type of the shape dialect once that is lowered."""
+    return _ANY_LENGTH if type is ops.shape_type else index if type is ops.size_type else type
+
+
 class Target(ABC):
     """Emits arithmetic, but for what is known at compile time. Loops of known length unroll."""
 
@@ -88,9 +93,7 @@ class Target(ABC):
             return known
         while isinstance(value, tensor.Cast) and value.source.type.static:
             value = value.source
-        if value.type in (ops.shape_type, ops.size_type):
-            value = self.cast(value, index if value.type is ops.size_type else _ANY_LENGTH)
-        return self.emit_import(value)
+        return self.emit_import(self.cast(value, builtin_type(value.type)))
 
     def scalar(self, value: Value) -> Scalar:
         form = self.form(value)
@@ -106,10 +109,8 @@ class Target(ABC):
         """A form as a value of `type`, for the ops that are not lowered."""
         if isinstance(form, list) and SHAPE.accepts(type) and ops.length_of(type) != len(form):
             plain = self.cast(self.emit_export(form, ops.extent_tensor(len(form))), _ANY_LENGTH)
-        elif SHAPE.accepts(type):
-            plain = self.emit_export(form, _ANY_LENGTH if type is ops.shape_type else type)
         else:
-            plain = self.emit_export(form, index if type is ops.size_type else type)
+            plain = self.emit_export(form, builtin_type(type))
         value = self.cast(plain, type)
         if value is not form and value.literal is None:
             self._exported[value] = form
