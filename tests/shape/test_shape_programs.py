@@ -4,10 +4,10 @@ import random
 import re
 
 import numpy as np
-import peers
 import pytest
 
 import passctl
+import peers
 
 TENSOR, SHAPE, SIZE, WITNESS = "tensor<?xindex>", "!shape.shape", "!shape.size", "!shape.witness"
 RANKED = ["", "?x", "4x", "?x4x", "1x?x", "?x?x", "3x4x", "1x1x", "2x?x4x"]
@@ -116,7 +116,9 @@ class Program:
         names, types = ", ".join(last.values()), ", ".join(last)
         arguments = ", ".join(f"%arg{i}: {type}" for i, type in enumerate(self.arguments))
         body = "\n".join(self.lines)
-        return f"func.func @main({arguments}) -> ({types}) {{\n{body}\nreturn {names} : {types}\n}}\n"
+        return (
+            f"func.func @main({arguments}) -> ({types}) {{\n{body}\nreturn {names} : {types}\n}}\n"
+        )
 
     def inputs(self):
         def extents(type):
@@ -180,7 +182,9 @@ def test_lowering_leaves_only_the_casts_of_results():
 
 def test_mlir_opt_reads_what_is_printed():
     programs = [Program(seed, [*RANKED, "*x"], boxed=True) for seed in range(30)]
-    texts = [str(transformed(p, passes)) for p in programs for passes in ("cse", "optimize", TO_STD)]
+    texts = [
+        str(transformed(p, passes)) for p in programs for passes in ("cse", "optimize", TO_STD)
+    ]
     assert peers.mlir_opt("// -----\n".join(texts), "--split-input-file").count("@main") == 90
 
 

@@ -53,7 +53,9 @@ class Algebra:
         self._data: set[int] = set()
         self._broadcast_of: dict[Extent, frozenset[Extent]] = {}
 
-    def symbol(self, meaning: Hashable, *, nonnegative: bool = False, data: bool = True) -> Polynomial:
+    def symbol(
+        self, meaning: Hashable, *, nonnegative: bool = False, data: bool = True
+    ) -> Polynomial:
         """The one symbol that stands for `meaning`. `data` is any number, not just an extent."""
         found = self._symbols.get(meaning)
         if found is None:

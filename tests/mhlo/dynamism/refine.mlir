@@ -2,7 +2,8 @@
 
 !V = tensor<?xf32>
 
-// CHECK: func @main(%arg0: tensor<3xf32>, %arg1: tensor<i1>) -> tensor<12xf32>
+// CHECK-LABEL: func @main
+// CHECK-SAME: (%arg0: tensor<3xf32>, %arg1: tensor<i1>) -> tensor<12xf32>
 // CHECK-NEXT: call @double(%arg0) : (tensor<3xf32>) -> tensor<6xf32>
 // CHECK-NEXT: call @double_1(%0) : (tensor<6xf32>) -> tensor<12xf32>
 // CHECK-NOT: ?
@@ -21,7 +22,8 @@ func.func private @double(%x: !V) -> !V {
 !V = tensor<?xf32>
 
 // Only the value that keeps its shape becomes static.
-// CHECK: func @main({{.*}}) -> (tensor<3xf32>, tensor<?xf32>)
+// CHECK-LABEL: func @main
+// CHECK-SAME: ({{.*}}) -> (tensor<3xf32>, tensor<?xf32>)
 // CHECK: stablehlo.while({{.*}}) : tensor<3xf32>, tensor<?xf32>
 func.func @main(%x: !V, %p: tensor<i1>) -> (!V, !V) {
   %0:2 = stablehlo.while(%same = %x, %grown = %x) : !V, !V
@@ -39,7 +41,8 @@ func.func @main(%x: !V, %p: tensor<i1>) -> (!V, !V) {
 
 !V = tensor<?xf32>
 
-// CHECK: func @main({{.*}}) -> (tensor<3xf32>, tensor<?xf32>)
+// CHECK-LABEL: func @main
+// CHECK-SAME: ({{.*}}) -> (tensor<3xf32>, tensor<?xf32>)
 func.func @main(%x: !V, %p: tensor<i1>) -> (!V, !V) {
   %0:2 = "stablehlo.if"(%p) ({
     stablehlo.return %x, %x : !V, !V
@@ -56,7 +59,8 @@ func.func @main(%x: !V, %p: tensor<i1>) -> (!V, !V) {
 !V = tensor<?xf32>
 
 // A recursive call, and a function without a body, keep their types.
-// CHECK: func @main({{.*}}) -> tensor<?xf32>
+// CHECK-LABEL: func @main
+// CHECK-SAME: ({{.*}}) -> tensor<?xf32>
 // CHECK: func private @grow(%arg0: tensor<?xf32>) -> tensor<?xf32>
 // CHECK: func private @grow_1(%arg0: tensor<3xf32>) -> tensor<?xf32>
 // CHECK: func private @outside(tensor<?xf32>) -> tensor<?xf32>
@@ -76,7 +80,8 @@ func.func private @outside(!V) -> !V
 
 !U = tensor<*xf32>
 
-// CHECK: func @main({{.*}}) -> tensor<3xf32>
+// CHECK-LABEL: func @main
+// CHECK-SAME: ({{.*}}) -> tensor<3xf32>
 // CHECK-NOT: *
 // CHECK: stablehlo.composite "my.negate" {{.*}} : (tensor<3xf32>) -> tensor<3xf32>
 // CHECK-NOT: *
@@ -95,7 +100,8 @@ func.func private @negate(%x: !U) -> !U {
 
 !V = tensor<?xf32>
 
-// CHECK: func @main({{.*}}) -> tensor<3xf32>
+// CHECK-LABEL: func @main
+// CHECK-SAME: ({{.*}}) -> tensor<3xf32>
 // CHECK-NOT: ?
 // CHECK: scf.for {{.*}} -> (tensor<3xf32>)
 // CHECK-NEXT: arith.addf {{.*}} : tensor<3xf32>
@@ -116,7 +122,8 @@ func.func @main(%x: !V, %p: tensor<i1>) -> !V {
 
 !V = tensor<?xf32>
 
-// CHECK: func @main({{.*}}) -> tensor<3xf32>
+// CHECK-LABEL: func @main
+// CHECK-SAME: ({{.*}}) -> tensor<3xf32>
 // CHECK-NEXT: stablehlo.custom_call @mine(%arg0) : (tensor<3xf32>) -> tensor<3xf32>
 // CHECK-NEXT: return
 func.func @main(%x: !V, %p: tensor<i1>) -> !V {

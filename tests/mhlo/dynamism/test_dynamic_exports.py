@@ -3,10 +3,10 @@
 import re
 
 import numpy as np
-import peers
 import pytest
 
 import passctl
+import peers
 
 jax = peers.jax()
 jnp, lax = jax.numpy, jax.lax

@@ -22,7 +22,9 @@ def is_satisfied(op: Op, operands: Sequence[Value], known: Extents) -> bool:
             decide = are_equal if isinstance(op, shape.CstrEq) else are_broadcastable
             holds = decide(operands, known)
             if holds is False:
-                shapes = " and ".join([str([*c]) for c in map(known.contents, operands) if c is not None])
+                shapes = " and ".join(
+                    [str([*c]) for c in map(known.contents, operands) if c is not None]
+                )
                 raise op.error(f"{failure_message(op)}, but are {shapes}")
             return bool(holds)
         case shape.CstrRequire(_, message) | cf.Assert(_, message):
@@ -32,7 +34,9 @@ def is_satisfied(op: Op, operands: Sequence[Value], known: Extents) -> bool:
         case CustomCall(target) if target == SHAPE_ASSERTION and operands and not op.types:
             if _truth(operands[0]) is False:
                 # The evaluator words the error, with the operands that the message refers to.
-                arrays = ["?" if x.literal is None else passctl.to_array(x.literal) for x in operands]
+                arrays = [
+                    "?" if x.literal is None else passctl.to_array(x.literal) for x in operands
+                ]
                 passctl.Evaluator().op(op, *arrays)
             return bool(_truth(operands[0]))
     return False

@@ -8,7 +8,19 @@ from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
 
-from passctl import Builder, Dense, Error, Module, Op, Region, Type, Value, create, is_private, symbols
+from passctl import (
+    Builder,
+    Dense,
+    Error,
+    Module,
+    Op,
+    Region,
+    Type,
+    Value,
+    create,
+    is_private,
+    symbols,
+)
 from passctl_mhlo.dynamism.refinement import Refinement, Work, constant, give
 from passctl_mhlo.dynamism.types import is_static, narrowed
 from passctl_mhlo.ops.control_flow import Composite, CustomCall
@@ -77,7 +89,9 @@ class Specializer:
             return None
         given = tuple(
             [
-                x.literal if isinstance(op, Call) and x.literal and holds_extents(x.type) else x.type
+                x.literal
+                if isinstance(op, Call) and x.literal and holds_extents(x.type)
+                else x.type
                 for x in arguments
             ]
         )

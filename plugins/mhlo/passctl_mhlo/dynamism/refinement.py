@@ -35,6 +35,7 @@ from passctl_mhlo.dynamism.types import (
 )
 from passctl_mhlo.ops.control_flow import Case, Composite, CustomCall, If, While
 from passctl_mhlo.ops.elementwise import Convert
+from passctl_mhlo.ops.movement import DynamicBroadcastInDim, DynamicReshape
 from passctl_mhlo.ops.sources import Constant
 from passctl_shape import ops as shape
 from passctl_shape.extents import MOST_ELEMENTS, Extents, holds_extents
@@ -144,7 +145,9 @@ class Refinement:
         self, op: Op, operands: list[Value], regions: list[Region], b: Builder
     ) -> Sequence[Value]:
         dialect = type(op).dialect.name
-        has_fixed_arguments = all(is_static(x.type) for r in regions if r.blocks for x in r.arguments)
+        has_fixed_arguments = all(
+            is_static(x.type) for r in regions if r.blocks for x in r.arguments
+        )
         if dialect in _LENIENT + _STRICT and has_fixed_arguments:
             new = b.emit(_like(op, operands, regions))
             try:
@@ -189,7 +192,9 @@ class Refinement:
             give(region, types)
         return b.emit(_like(op, operands, regions, types)).results
 
-    def _loop(self, op: While | scf.For, operands: list[Value], b: Builder) -> Work[Sequence[Value]]:
+    def _loop(
+        self, op: While | scf.For, operands: list[Value], b: Builder
+    ) -> Work[Sequence[Value]]:
         """Takes the carried values to keep their first shapes, and gives up what proves wrong."""
         count = len(op.inits)
         bounds, inits = operands[: len(operands) - count], operands[len(operands) - count :]
@@ -202,12 +207,12 @@ class Refinement:
         }
         # What was given up in an earlier try at an enclosing loop is not tried again.
         types, following = self._carried.get(op, _types(inits)), _types(inits)
-        body = None
+        body: Region | None = None
         while True:
             found = list(map(narrowed, _types(carried), map(widened, types, following)))
             if body is not None and found == types:
                 break
-            for discarded in reversed(list(body.block if body else ())):
+            for discarded in reversed(list(body.block) if body else []):
                 discarded.erase()
             types = self._carried[op] = found
             body = yield from self.region(op.body, [*counter, *types], fixed)
@@ -259,15 +264,26 @@ def _inferred(op: Op) -> Sequence[Type]:
 
 
 def _simplified(op: Op, b: Builder) -> Sequence[Value]:
-    """The results, past a cast that has become idle, and folded if they may describe a shape."""
+    """The results, past an op that has become idle, and folded if they may describe a shape."""
     if op.sig.annotations:
         return op.results
-    if isinstance(op, (Convert, tensor.Cast)) and op.type is op.operands[0].type:
-        return op.operands
+    if _is_idle(op):
+        return op.operands[:1]
     if op.types and all(0 <= type.size <= MOST_ELEMENTS and type.rank < 3 for type in op.types):
         folded = fold(op, b) or ()
         return [b.emit(x.owner) for x in folded if x.owner] or op.results
     return op.results
+
+
+def _is_idle(op: Op) -> bool:
+    match op:
+        case Convert(x) | tensor.Cast(x):
+            return x.type is op.type
+        case DynamicReshape(x):
+            return x.type is op.type and x.type.static
+        case DynamicBroadcastInDim(x, _, axes):
+            return x.type is op.type and x.type.static and list(axes) == sorted(axes)
+    return False
 
 
 def _taken_branch(op: Op, selector: Dense | None) -> Region | None:

@@ -1,1 +1,1 @@
-"""Canonical rules. Those for ops of `tensor` are apart, so that they load only with that dialect."""
+"""Canonical rules. Those for `tensor` ops are apart, so that they load only with them."""

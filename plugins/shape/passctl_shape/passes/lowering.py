@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from passctl import DYNAMIC, Builder, Op, Type, Value, apply_rules, is_tensor
+from passctl import DYNAMIC, Builder, Op, Type, Value, apply_rules, compatible, is_tensor
 from passctl_shape import ops
 from passctl_shape.ops.types import SHAPE
 from passctl_shape.passes.constraints import failure_message
@@ -54,9 +54,7 @@ class Lowering:
             case ops.AssumingAll(witnesses) if all(map(_is_true, witnesses)):
                 return witnesses[:1]
             case ops.ValueOf(ops.WithShape(x)) if is_tensor(x.type) and is_tensor(op.type):
-                same = x.type is op.type
-                cast = None if same else ops.dialect.make_cast(x, op.type)
-                return [x] if same else cast and [t.b.emit(cast)]
+                return [t.cast(x, op.type)] if compatible(x.type, op.type) else None
             case ops.SplitAt(shape, axis):
                 parts = self._split(t.vector(shape), t.scalar(axis))
                 return list(map(t.export, parts, op.types))
@@ -139,7 +137,7 @@ class Lowering:
         return t.apply("and", t.apply("==", *lengths), same)
 
     def _aligned(self, shapes: Sequence[Value]) -> tuple[Scalar, Callable[[Scalar], list[Scalar]]]:
-        """The rank that shapes broadcast to, and a function for their extents on one of its axes."""
+        """The rank that shapes broadcast to, and a function for their extents on an axis of it."""
         t = self.t
         vectors = [t.vector(shape) for shape in shapes]
         rank: Scalar = 0
@@ -154,7 +152,7 @@ class Lowering:
         return rank, lambda axis: [padded(v, t.apply("-", axis, gap)) for v, gap in pairs]
 
     def _widest(self, extents: Sequence[Scalar]) -> Scalar:
-        fixed = [n for n in extents if isinstance(n, int) and n != 1]
+        fixed: list[Scalar] = [n for n in extents if isinstance(n, int) and n != 1]
         widest, *others = fixed[:1] or [n for n in extents if n != 1] or [1]
         for extent in others:
             widest = self.t.select(self.t.apply("==", widest, 1), extent, widest)

@@ -14,12 +14,12 @@ from passctl_std.ops import tensor
 
 
 @canonical
-def fold_known_extents(op: ops.Computation, b: Builder) -> Sequence[Value] | None:
+def fold_known_extents(op: ops.Computation, b: Builder) -> Sequence[Value | None] | None:
     known, constants = b.analysis(Extents), []
     for result in op.results:
         numbers = known.numbers(result)
         constant = None if numbers is None else constant_of(numbers, result.type)
-        if constant is None:
+        if constant is None and result.users:
             return None
         constants.append(constant)
     return constants

@@ -44,7 +44,7 @@ def _covers(strong: Value, weak: Value) -> bool:
     if not (isinstance(strong, ops.ShapeCstr) and isinstance(weak, ops.ShapeCstr)):
         return False
     is_as_strict = isinstance(strong, ops.CstrEq) or isinstance(weak, ops.CstrBroadcastable)
-    return strong is not weak and is_as_strict and {*weak.shapes} <= {*strong.shapes}
+    return strong is not weak and is_as_strict and all(strong in x.users for x in weak.operands)
 
 
 @canonical
@@ -57,9 +57,10 @@ def drop_covered_constraint(op: ops.ShapeCstr, b: Builder) -> Sequence[Value | N
                 return [earlier]
             earlier = earlier.prev
         if later is not None:
-            if _covers(later, op):
+            if _covers(later, op) and not _covers(op, later):
                 return [None]
-            is_quiet = isinstance(later, ops.Cstr) or (later.sig.pure and not later.regions)
+            # Any other op might rely on the check having been made.
+            is_quiet = isinstance(later, (ops.WitnessOp, ops.ShapeOf)) or later.literal is not None
             later = later.next if is_quiet else None
     return None
 
