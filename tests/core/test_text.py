@@ -202,7 +202,12 @@ def test_aliases_cannot_blow_up():
 
 @pytest.mark.parametrize(
     "save",
-    [lambda t: "\ufeff" + t, lambda t: t.replace("\n", "\r\n"), lambda t: t.replace(" ", "\t")],
+    [
+        lambda t: "\ufeff" + t,
+        lambda t: t.replace("\n", "\r\n"),
+        lambda t: t.replace(" ", "\t"),
+        lambda t: "// old Mac\r" + t.replace("\n", "\r"),
+    ],
 )
 def test_files_as_people_save_them(tmp_path, save):
     path = tmp_path / "modèle 1.mlir"

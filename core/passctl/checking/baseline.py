@@ -12,7 +12,8 @@ from passctl.checking.comparison import Difference, compare, default_tolerance, 
 from passctl.checking.inputs import arguments_for, generate, is_inexact, leaves
 from passctl.checking.settings import Check
 from passctl.errors import Error
-from passctl.evaluation.entry import evaluate, fits
+from passctl.evaluation.arrays import fits
+from passctl.evaluation.entry import evaluate
 from passctl.ir.nodes import Op
 from passctl.ir.symbols import find_function, function_type
 from passctl.ir.types import Type

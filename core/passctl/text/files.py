@@ -71,6 +71,8 @@ def read_bytes(path: Path) -> bytes:
 
 def decode_module(data: bytes, name: str) -> str:
     """The MLIR text of a file's contents."""
+    if not data:
+        raise Error(f"{name} is empty")
     return registry().decode(data, name) or data.decode("utf-8-sig", "surrogateescape")
 
 

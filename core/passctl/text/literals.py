@@ -12,7 +12,7 @@ from passctl.ir.numbers import item_size, pack
 from passctl.ir.types import ComplexType, IntType, Type
 
 NUMBER = re.compile(r"-?(?:0x[0-9a-fA-F]+|[0-9]+(?:\.[0-9]*(?:[eE][-+]?[0-9]+)?)?)|true\b|false\b")
-_COMMENT_OR_SPACE = re.compile(r"//[^\n]*|\s+")
+_COMMENT_OR_SPACE = re.compile(r"//[^\r\n]*|\s+")
 _BITS_OF_BYTE = [bytes([byte >> bit & 1 for bit in range(8)]) for byte in range(256)]
 _MOST_DIGITS = 1000
 _HEX_STEP = 1 << 18

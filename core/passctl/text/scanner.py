@@ -11,7 +11,7 @@ from passctl.errors import Error, Source, suggestion
 
 T = TypeVar("T")
 
-_BLANK = re.compile(r"(?:[ \t\r\n]++|//[^\n]*+)*+").match
+_BLANK = re.compile(r"(?:[ \t\r\n]++|//[^\r\n]*+)*+").match
 _BLANK_START = frozenset(" \t\r\n/")
 _WORD_PART = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.")
 WORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
