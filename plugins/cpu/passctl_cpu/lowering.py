@@ -22,13 +22,16 @@ def private_copy(module: Module, entry: str) -> Module:
 
 
 def specialize(module: Module, entry: str, types: Sequence[Type]) -> None:
-    """Gives the entry function's arguments static types, and all that follows from them."""
+    """Gives the entry function's arguments static types."""
     listed = ",".join([type.text for type in types])
-    Pipeline.parse(f"stablehlo-refine-arguments{{types='{listed}'}},{_REFINE}").run(module)
+    options = f"types={listed} entry-function={entry}"
+    Pipeline.parse(f"stablehlo-refine-arguments{{{options}}}").run(module)
 
 
 def lower(module: Module) -> dict[str | None, Op]:
     """Makes executables of linalg. Gives a copy of each as it was before, by its name."""
+    if not all([type.static for sig in {op.sig for op in module.walk()} for type in sig.result_types]):
+        Pipeline.parse(_REFINE).run(module)
     Pipeline.parse(_DISPATCH).run(module)
     executables = [op for op in module.regions[0].block if isinstance(op, Executable)]
     originals: dict[str | None, Op] = {symbol_name(op): op.clone() for op in executables}

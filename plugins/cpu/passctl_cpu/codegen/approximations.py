@@ -56,7 +56,9 @@ def _power_of_two(exponent: Reg) -> Reg:
 
 def exp(x: Reg, correction: Reg | None = None) -> Reg:
     """`correction` is a part of the exponent that is too small to add to `x`."""
-    x = _at_most((x < -105).choose(-105, x), 89)
+    # An underflow is slow on many processors, and masked attention asks for little else.
+    vanishes = x < -104
+    x = _at_most(vanishes.choose(0, x), 89)
     shifted = _fma(x, 1 / math.log(2), _ROUNDER)
     n = shifted - _ROUNDER
     r = _fma(n, -_LN2_LOW, _fma(n, -_LN2_HIGH, x))
@@ -65,7 +67,7 @@ def exp(x: Reg, correction: Reg | None = None) -> Reg:
     # Two factors, since 2ⁿ alone may be no normal number.
     exponent = shifted.cast("bitcast", "i32") - 0x4B400000
     half = x.code.binary("ashr", exponent, 1)
-    return mantissa * _power_of_two(half) * _power_of_two(exponent - half)
+    return vanishes.choose(0, mantissa * _power_of_two(half) * _power_of_two(exponent - half))
 
 
 def log(x: Reg) -> Reg:
@@ -87,8 +89,8 @@ def tanh(x: Reg) -> Reg:
     return x.code.intrinsic("copysign", (size < 0.625).choose(near, far), x)
 
 
-def _erfc_of_size(x: Reg) -> Reg:
-    size = _at_most(x.code.intrinsic("fabs", x), 10.2)
+def _erfc_of_size(x: Reg, limit: float) -> Reg:
+    size = _at_most(x.code.intrinsic("fabs", x), limit)
     t = 2 / (size + 2)
     # The square of the upper half of the bits is exact.
     upper = (size.cast("bitcast", "i32") & -(1 << 12)).cast("bitcast", "float")
@@ -101,10 +103,10 @@ def _erf_near_zero(x: Reg) -> Reg:
 
 
 def erf(x: Reg) -> Reg:
-    far = x.code.intrinsic("copysign", 1 - _erfc_of_size(x), x)
+    far = x.code.intrinsic("copysign", 1 - _erfc_of_size(x, 4), x)
     return (x * x < 1).choose(_erf_near_zero(x), far)
 
 
 def erfc(x: Reg) -> Reg:
-    tail = _erfc_of_size(x)
+    tail = _erfc_of_size(x, 10.25)
     return (x * x < 0.25).choose(1 - _erf_near_zero(x), (x < 0).choose(2 - tail, tail))

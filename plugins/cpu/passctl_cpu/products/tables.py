@@ -55,7 +55,7 @@ def _best_tile(rows: int, columns: int, lanes: int) -> Tile:
     def cycles(tile: Tile) -> float:
         products, loads = tile.rows * tile.vectors, tile.rows + tile.vectors + 3
         tiles = _ceil(rows, tile.rows) * _ceil(columns, tile.vectors * lanes)
-        return tiles * (max(products, loads) + 1)
+        return tiles * (max(products, loads) + 2)
 
     return min(_TILES[processor().registers], key=cycles)
 
