@@ -164,13 +164,15 @@ if TYPE_CHECKING:
     from passctl.evaluation.entry import checked_arguments, evaluate
     from passctl.evaluation.evaluator import ConcreteShapes, Evaluator, Jump
     from passctl.evaluation.memory import compact, overwrites, reserve, returns_views
+    from passctl.rewrite.matching import Expression, Placing, either_order
 else:
-    # These need NumPy, which takes longer to import than a model takes to read.
+    # Most of these need NumPy, which takes longer to import than a model takes to read.
     _LAZY = {
         "passctl.evaluation.arrays": ("Array", "dtype_of", "to_array", "to_dense"),
         "passctl.evaluation.entry": ("checked_arguments", "evaluate"),
         "passctl.evaluation.evaluator": ("ConcreteShapes", "Evaluator", "Jump"),
         "passctl.evaluation.memory": ("compact", "overwrites", "reserve", "returns_views"),
+        "passctl.rewrite.matching": ("Expression", "Placing", "either_order"),
     }
 
     def __getattr__(name):
@@ -192,22 +194,22 @@ __all__ = [
     "AffineSymbol", "Argument", "Array", "ArrayAttr", "ArrayOf", "Attribute", "AttributeParser",
     "Block", "Builder", "Check", "Codec", "ComplexType", "ConcreteShapes", "Constraint",
     "Conversion", "Converter", "Dense", "DenseArray", "DenseResource", "Dialect", "DialectEntry",
-    "DictAttr", "Dim", "Dominance", "Draft", "Element", "Enum", "Error", "Evaluator", "Extent",
-    "FloatType", "Formula", "FunctionType", "Graph", "GraphEdge", "GraphNode", "IndexType",
-    "Inferred", "IntType", "Jump", "Location", "Mismatch", "Module", "Name", "Numbers", "Observer",
-    "Op", "OpaqueAttr", "OpaqueType", "Parser", "Pass", "PassRun", "Pipeline", "Plain", "Position",
-    "Printer", "Region", "Replacement", "Result", "Rule", "RuleTable", "Scalar", "Shaped", "Shapes",
-    "Signature", "StringAttr", "Struct", "SymbolRef", "Symbolic", "TensorType", "Trait",
-    "TupleType", "Type", "UnitAttr", "Unknown", "UnknownRank", "UnrankedType", "UnrealizedCast",
-    "Unregistered", "Value", "apply_rules", "attribute", "bf16", "bulk_work", "canonical",
-    "ceil_div", "check_shapes", "checked_arguments", "combine", "compact", "compatible",
-    "compatible_shapes", "counted", "create", "dense", "dense_array", "dense_from_bytes",
-    "dictionary", "dictionary_text", "dtype_of", "evaluate", "exactly", "f16", "f32", "f64",
-    "fast_math", "find_function", "fingerprint", "fold", "function_text", "function_type",
-    "hookimpl", "i1", "i16", "i32", "i64", "i8", "identifier", "index", "infer_types", "is_private",
-    "is_tensor", "load", "lookup", "op_class", "operand", "operands", "overwrites", "parse",
-    "parse_type", "quoted", "reference", "region", "regions", "reserve", "results_text",
-    "returns_views", "save", "set_types", "signature", "successor", "successors", "suggestion",
-    "symbol_name", "symbols", "tensor", "tensor_of", "to_array", "to_dense", "types_text", "ui16",
-    "ui32", "ui64", "ui8", "using_plugins", "verify",
+    "DictAttr", "Dim", "Dominance", "Draft", "Element", "Enum", "Error", "Evaluator", "Expression",
+    "Extent", "FloatType", "Formula", "FunctionType", "Graph", "GraphEdge", "GraphNode",
+    "IndexType", "Inferred", "IntType", "Jump", "Location", "Mismatch", "Module", "Name", "Numbers",
+    "Observer", "Op", "OpaqueAttr", "OpaqueType", "Parser", "Pass", "PassRun", "Pipeline",
+    "Placing", "Plain", "Position", "Printer", "Region", "Replacement", "Result", "Rule",
+    "RuleTable", "Scalar", "Shaped", "Shapes", "Signature", "StringAttr", "Struct", "SymbolRef",
+    "Symbolic", "TensorType", "Trait", "TupleType", "Type", "UnitAttr", "Unknown", "UnknownRank",
+    "UnrankedType", "UnrealizedCast", "Unregistered", "Value", "apply_rules", "attribute", "bf16",
+    "bulk_work", "canonical", "ceil_div", "check_shapes", "checked_arguments", "combine", "compact",
+    "compatible", "compatible_shapes", "counted", "create", "dense", "dense_array",
+    "dense_from_bytes", "dictionary", "dictionary_text", "dtype_of", "either_order", "evaluate",
+    "exactly", "f16", "f32", "f64", "fast_math", "find_function", "fingerprint", "fold",
+    "function_text", "function_type", "hookimpl", "i1", "i16", "i32", "i64", "i8", "identifier",
+    "index", "infer_types", "is_private", "is_tensor", "load", "lookup", "op_class", "operand",
+    "operands", "overwrites", "parse", "parse_type", "quoted", "reference", "region", "regions",
+    "reserve", "results_text", "returns_views", "save", "set_types", "signature", "successor",
+    "successors", "suggestion", "symbol_name", "symbols", "tensor", "tensor_of", "to_array",
+    "to_dense", "types_text", "ui16", "ui32", "ui64", "ui8", "using_plugins", "verify",
 ]  # fmt: skip

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from passctl.cli import evaluate, opt, reference, run
+from passctl.cli import evaluate, opt, plugin, reference, run
 from passctl.cli.console import report_error
 from passctl.errors import Error
 from passctl.plugins.registry import using_plugins
@@ -25,6 +25,8 @@ app.command("opt", context_settings={"ignore_unknown_options": True})(opt.opt)
 app.command("eval")(evaluate.evaluate)
 app.command("list")(reference.list_names)
 app.command("show")(reference.show)
+app.command("schema")(reference.schema)
+app.add_typer(plugin.app, name="plugin")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,4 +1,4 @@
-"""`passctl list` and `passctl show`: the reference, from docstrings."""
+"""`passctl list`, `show` and `schema`: the reference, from docstrings."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import dataclasses
 import inspect
 from collections.abc import Iterator
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from passctl.cli.console import note, table
 from passctl.errors import Error, suggestion
@@ -28,8 +29,31 @@ class Kind(StrEnum):
     pipelines = "pipelines"
 
 
-def list_names(kind: Annotated[Kind, Argument(show_default=False)]) -> None:
+Files = Annotated[
+    list[Path] | None, Option("--load-plugin", help="Run a Python file, and include its plugin.")
+]
+
+
+def _use(files: Files) -> None:
+    for path in files or ():
+        from passctl.plugins.local import use_file
+
+        use_file(path)
+
+
+def schema(files: Files = None) -> None:
+    """Print a JSON Schema of pipeline files, for completion in editors."""
+    import json
+
+    from passctl.pipeline.schema import pipeline_schema
+
+    _use(files)
+    print(json.dumps(pipeline_schema(lambda error: note(f"warning: {error}")), indent=2))
+
+
+def list_names(kind: Annotated[Kind, Argument(show_default=False)], files: Files = None) -> None:
     """List what the installed plugins provide."""
+    _use(files)
     print(table(sorted(_rows(kind))))
 
 
@@ -68,8 +92,9 @@ def _summary(cls: type) -> str:
     return " ".join((inspect.getdoc(cls) or "").partition("\n\n")[0].split())
 
 
-def show(name: Annotated[str, Argument(show_default=False)]) -> None:
+def show(name: Annotated[str, Argument(show_default=False)], files: Files = None) -> None:
     """Show the reference for an op, a pass or a pipeline."""
+    _use(files)
     plugins = registry()
     if name in plugins.passes:
         print("\n".join(_pass_page(name)))
