@@ -70,4 +70,6 @@ def cast(value: Value, type: Type, b: Builder) -> Value:
     if isinstance(type, TupleType):
         items = [b.emit(GetTupleElement(value, i)) for i in range(len(type.items))]
         return b.emit(Tuple([cast(x, t, b) for x, t in zip(items, type.items, strict=True)]))
-    return b.emit((Convert if is_hlo_tensor(type) else tensor.Cast)(value, type=type))
+    # The casts of `tensor` results fold into their ops.
+    is_std = value.owner is not None and value.owner.spelling == "tensor"
+    return b.emit((tensor.Cast if is_std or not is_hlo_tensor(type) else Convert)(value, type=type))

@@ -109,6 +109,8 @@ def drop_covered_witnesses(op: ops.AssumingAll, b: Builder) -> Value | None:
 @canonical
 def merge_cstr_eq(op: ops.AssumingAll, b: Builder) -> Value | None:
     """Equalities that each share a shape with an earlier one say that all the shapes are equal."""
+    if len(op.witnesses) > _MOST_WITNESSES or isinstance(op.only_user, ops.AssumingAll):
+        return None
     shapes: dict[Value, None] = {}
     for witness in op.witnesses:
         if not isinstance(witness, ops.CstrEq):
@@ -116,7 +118,7 @@ def merge_cstr_eq(op: ops.AssumingAll, b: Builder) -> Value | None:
         if shapes and shapes.keys().isdisjoint(witness.shapes):
             return None
         shapes.update(dict.fromkeys(witness.shapes))
-    return None if isinstance(op.only_user, ops.AssumingAll) else ops.CstrEq(list(shapes))
+    return ops.CstrEq(list(shapes))
 
 
 @canonical
