@@ -1,0 +1,90 @@
+"""Bytecode in and portable artifacts out, against JAX and XLA."""
+
+import io
+import sys
+
+import numpy as np
+import pytest
+
+import passctl
+import peers
+
+X = np.linspace(-2, 2, 8, dtype=np.float32).reshape(2, 4)
+
+
+def model(x):
+    jax = peers.jax()
+    mesh = jax.sharding.Mesh(np.array(jax.devices()[:1]), ("data",))
+    rows = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec("data"))
+    with jax.named_scope("hidden_layer"):
+        hidden = jax.lax.with_sharding_constraint(jax.lax.erf(x @ x.T @ x), rows)
+    return jax.lax.fori_loop(0, 3, lambda i, h: jax.nn.softmax(h) + x, hidden)
+
+
+@pytest.fixture(scope="module")
+def artifact():
+    jax = peers.jax()
+    return jax.export.export(jax.jit(model))(X).mlir_module_serialized
+
+
+@pytest.mark.parametrize("passes", ["optimize", "stablehlo-legalize-to-hlo,optimize"])
+def test_an_optimized_export_runs_in_xla(artifact, passes, tmp_path):
+    (tmp_path / "in.mlirbc").write_bytes(artifact)
+    module = passctl.load(tmp_path / "in.mlirbc")
+    passctl.Pipeline.parse(passes).run(module)
+    passctl.save(module, tmp_path / "out.mlirbc")
+    written = (tmp_path / "out.mlirbc").read_bytes()
+    assert b"StableHLO_v" in written[:20]
+    np.testing.assert_allclose(peers.xla(written, X)[0], model(X), rtol=1e-5)
+    text = passctl.load(tmp_path / "out.mlirbc").text(locations=True)
+    assert "sdy.sharding_constraint" in text
+    assert "hidden_layer" in text
+
+
+def test_plain_bytecode_with_chlo(tmp_path):
+    stream = io.BytesIO()
+    peers.mlir_module(peers.export(model, X)).operation.write_bytecode(stream)
+    (tmp_path / "in.bc").write_bytes(stream.getvalue())
+    module = passctl.load(tmp_path / "in.bc")
+    np.testing.assert_allclose(passctl.evaluate(module, X)[0], model(X), rtol=1e-5)
+    passctl.save(module, tmp_path / "out.mlirbc")
+    assert 'composite "chlo.erf"' in str(passctl.load(tmp_path / "out.mlirbc"))
+
+
+def test_resources_become_constants(tmp_path):
+    peers.jax()
+    module = passctl.parse("""
+    func.func @main() -> tensor<2xi8> {
+      %0 = stablehlo.constant dense_resource<w> : tensor<2xi8>
+      return %0 : tensor<2xi8>
+    }
+    {-# dialect_resources: {builtin: {w: "0x010000000507"}} #-}""")
+    passctl.save(module, tmp_path / "out.mlirbc")
+    assert peers.xla((tmp_path / "out.mlirbc").read_bytes())[0].tolist() == [5, 7]
+    assert "dense_resource<w>" in str(module)
+
+
+def test_truncated_bytecode_is_an_error(artifact, tmp_path, capfd):
+    for length in (4, 30, len(artifact) // 2):
+        (tmp_path / "cut.mlirbc").write_bytes(artifact[:length])
+        with pytest.raises(passctl.Error, match=r"cannot read the bytecode in .*cut\.mlirbc: "):
+            passctl.load(tmp_path / "cut.mlirbc")
+    assert not capfd.readouterr().err
+
+
+def test_an_op_that_is_not_portable_is_named(tmp_path):
+    peers.jax()
+    module = passctl.parse("""func.func @main(%x: tensor<f32>) -> tensor<f32> {
+      %0 = math.exp %x : tensor<f32>
+      return %0 : tensor<f32>
+    }""")
+    with pytest.raises(passctl.Error, match=r":2:.*'math\.exp': cannot write a portable artifact"):
+        passctl.save(module, tmp_path / "out.mlirbc")
+    assert not list(tmp_path.iterdir())
+
+
+def test_without_jaxlib_the_error_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jaxlib.mlir", None)
+    (tmp_path / "in.mlirbc").write_bytes(b"ML\xefR")
+    with pytest.raises(passctl.Error, match=r"pip install 'passctl\[jax\]'"):
+        passctl.load(tmp_path / "in.mlirbc")
