@@ -76,6 +76,16 @@ def test_long_extremes_keep_the_sign_of_zero():
     assert np.signbit(np.concatenate(run(text, x))).tolist() == [False, True, True]
 
 
+def test_scattered_extremes_keep_the_sign_of_zero():
+    x, i, u = (
+        np.float32([-0.0, 0.0, -1, -1]),
+        np.int32([0, 0, 1, 2, 2, 3]),
+        np.float32([0.0, -0.0, -0.0, 0.0, -0.0, -0.0]),
+    )
+    (found,) = run(jax.jit(lambda x, i, u: x.at[i].max(u)).lower(x, i, u).as_text(), x, i, u)
+    assert found.tobytes() == np.float32([0.0, 0.0, 0.0, -0.0]).tobytes()
+
+
 def test_windows():
     def windows(x):
         pool = lambda x: lax.reduce_window(x, -np.inf, lax.max, (2, 3), (2, 2), [(1, 0), (1, 2)])  # noqa: E731
@@ -205,3 +215,21 @@ def test_a_sharded_program_runs_on_one_device():
 
     x = sample((4, 3))
     assert_same(run(jax.jit(sharded).lower(x).as_text(), x), [3 * x])
+
+
+@pytest.mark.parametrize(
+    "dtype", ["int4", "uint4", "float8_e4m3fn", "float8_e5m2", "float8_e5m2fnuz", "bfloat16"]
+)
+def test_narrow_types_give_what_wide_ones_do(dtype):
+    def structured(x, i):
+        zero = np.zeros((), x.dtype)
+        sums = [lax.reduce(x, zero, f, [1]) for f in (lax.add, lax.max)]
+        sums += [lax.reduce_window(x, zero, lax.add, (1, 2), (1, 2)), lax.dot(x, x.T)]
+        moved = [lax.pad(x, zero, [(1, 0, 1), (0, 0, 0)]), x[i], lax.sort(x), lax.top_k(x, 3)[0]]
+        return *sums, *moved, x.at[i].add(x), x.at[i].max(x), lax.iota(x.dtype, 4)
+
+    def results(x, i):
+        return run(jax.jit(structured).lower(x, i).as_text(), x, i)
+
+    x, i = np.int32(np.arange(60).reshape(3, 20) % 7 == 0), np.int32([2, 0, 2])
+    assert_same(results(x.astype(dtype), i), [y.astype(dtype) for y in results(x, i)], 0)

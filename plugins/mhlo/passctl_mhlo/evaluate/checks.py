@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from passctl import Array, Error, compact, reference, reserve, to_array
-from passctl_mhlo.evaluate.elementwise import precise, total_order
+from passctl_mhlo.evaluate.elementwise import total_order
 from passctl_mhlo.ops import check
 from passctl_std import numerics
+from passctl_std.numerics import precise
 
 
 def _pair(actual: Array, expected: Array) -> list[Array]:

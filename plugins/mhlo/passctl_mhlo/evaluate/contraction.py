@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from passctl import Array, Error, dtype_of, reference, reserve
-from passctl_mhlo.evaluate.elementwise import multiply
 from passctl_mhlo.evaluate.layout import result_shape, windows
 from passctl_mhlo.ops.contraction import Contraction, Dot, DotGeneral, free_axes
 from passctl_mhlo.ops.convolution import Convolution, DynamicConv
 from passctl_mhlo.ops.windows import WindowAxis
 from passctl_std import numerics
+from passctl_std.numerics import multiply
 
 _MOST_PATCH_BYTES = 1 << 26
 """A convolution copies the patches of one image at a time once they take more."""

@@ -10,14 +10,9 @@ import numpy as np
 from passctl import Array, Error, FloatType, Op, dtype_of, reference
 from passctl_mhlo.ops import elementwise as ops
 from passctl_std import numerics
-from passctl_std.numerics import widen
+from passctl_std.numerics import precise, widen
 
 Function = Callable[..., Any]
-
-
-def precise(x: Array) -> Array:
-    """The same numbers in double precision."""
-    return x.astype(np.complex128 if x.dtype.kind == "c" else np.float64, copy=False)
 
 
 def total_order(x: Array) -> Array:
@@ -32,37 +27,8 @@ def _sign(x: Array) -> Array:
     return np.where(x == 0, x, np.sign(x))
 
 
-def _log1p(x: Array) -> Any:
-    if x.dtype.kind != "c":
-        return np.log1p(x)
-    # NumPy rounds `1 + x` first.
-    near = 0.5 * np.log1p(x.real * (2 + x.real) + x.imag**2)
-    return _complex(
-        np.where(abs(x) < 0.5, near, np.log(abs(1 + x))), np.arctan2(x.imag, 1 + x.real)
-    )
-
-
-def _atan2(y: Array, x: Array) -> Any:
-    if x.dtype.kind != "c":
-        return np.arctan2(y, x)
-    return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
-
-
 def _logistic(x: Array) -> Any:
     return 1 / (1 + np.exp(-x))
-
-
-def _complex(real: Array, imag: Array) -> Array:
-    result = np.empty(np.broadcast_shapes(real.shape, imag.shape), np.result_type(real, 1j))
-    result.real, result.imag = real, imag
-    return result
-
-
-def multiply(x: Array, y: Array) -> Any:
-    """NumPy's complex product rounds differently from one processor to the next; this does not."""
-    if x.dtype.kind != "c":
-        return x * y
-    return _complex(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real)
 
 
 def _exact(function: Function) -> Function:
@@ -87,11 +53,11 @@ _RULES: dict[type[Op], Function] = {
     ops.Abs: _exact(lambda x: abs(precise(x) if x.dtype.kind == "c" else x)),
     ops.Add: _exact(np.add),
     ops.And: _exact(np.bitwise_and),
-    ops.Atan2: _approximate(_atan2),
+    ops.Atan2: _approximate(numerics.atan2),
     ops.Cbrt: _approximate(lambda x: x ** (1 / 3) if x.dtype.kind == "c" else np.cbrt(x)),
     ops.Ceil: _exact(np.ceil),
     ops.Clamp: _exact(lambda low, x, high: numerics.minimum(numerics.maximum(x, low), high)),
-    ops.Complex: _exact(_complex),
+    ops.Complex: _exact(numerics.from_parts),
     ops.Cosine: _approximate(np.cos),
     ops.CountLeadingZeros: _on_bits(numerics.leading_zeros),
     ops.Exponential: _approximate(np.exp),
@@ -101,10 +67,10 @@ _RULES: dict[type[Op], Function] = {
     ops.IsFinite: _exact(np.isfinite),
     ops.Log: _approximate(np.log),
     ops.Logistic: _approximate(_logistic),
-    ops.LogPlusOne: _approximate(_log1p),
+    ops.LogPlusOne: _approximate(numerics.log1p),
     ops.Maximum: _on_bits(numerics.maximum),
     ops.Minimum: _on_bits(numerics.minimum),
-    ops.Multiply: _exact(multiply),
+    ops.Multiply: _exact(numerics.multiply),
     ops.Negate: _exact(np.negative),
     ops.Not: _exact(np.invert),
     ops.Or: _exact(np.bitwise_or),

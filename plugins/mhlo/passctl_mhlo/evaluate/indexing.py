@@ -134,17 +134,27 @@ def combine_at(
         for result, update in zip(results, updates, strict=True):
             result[targets] = update
         return
-    if ufunc and numerics.widen(updates[0][:0]).dtype == updates[0].dtype:
+    type = body.region.returned[0].type
+    if ufunc and not (type.is_integer and type.width < 8):  # Those lack most of NumPy's functions.
         before = results[0][targets]
         ufunc.at(results[0], targets, updates[0])
-        if body.settles(results[0][targets]):
-            return
-        results[0][targets] = before
+        if not body.settles(results[0][targets]):
+            for values in (before, updates[0]):
+                _settle_zeros(body, results[0], targets, values)
+        return
     for chosen in _rounds(targets):
         where = targets[chosen]
         combined = body(*[x[where] for x in results], *[x[chosen] for x in updates])
         for result, values in zip(results, combined, strict=True):
             result[where] = values
+
+
+def _settle_zeros(body: Body, result: Array, targets: Array, values: Array) -> None:
+    """Combines the zeros in once more. Those of one sign are all alike, so they go in at once."""
+    wide = numerics.widen(values)
+    for negative in (False, True):
+        chosen = (wide == 0) & (np.signbit(wide) == negative)
+        (result[targets[chosen]],) = body(result[targets[chosen]], values[chosen])
 
 
 def _rounds(targets: Array) -> list[Array]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from passctl import Array, reference
-from passctl_mhlo.evaluate.elementwise import precise
 from passctl_mhlo.evaluate.layout import result_shape
 from passctl_mhlo.ops.linear_algebra import Cholesky, Fft, TriangularSolve
+from passctl_std.numerics import precise
 
 
 @reference

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from passctl import Array, Error, Evaluator, reference
-from passctl_mhlo.evaluate.elementwise import precise
 from passctl_mhlo.evaluate.layout import result_shape
 from passctl_mhlo.ops.random import Rng
 from passctl_std import numerics
+from passctl_std.numerics import precise
 
 
 @reference

@@ -86,19 +86,28 @@ def reduce_window(op: ReduceWindow, run: Evaluator, *arrays: Array) -> list[Arra
 
 
 def _running_total(op: ReduceWindow, body: Body, x: Array, init: Array) -> Array | None:
-    """A cumulative sum or the like in linear time, if that is what the window spells."""
+    """A cumulative sum or the like, if that is what the window spells, in less than square time."""
     moving = [(i, axis) for i, axis in enumerate(op.window) if axis != (1, 1, 0, 0, 1, 1)]
-    ufunc = body.ufunc
-    if ufunc is None or len(moving) != 1:
+    if len(op.inputs) != 1 or len(moving) != 1:
         return None
-    ((axis, window),), extent = moving, x.shape[moving[0][0]]
+    ((axis, window),), extent, ufunc = moving, x.shape[moving[0][0]], body.ufunc
     forward, backward = [(extent, 1, *pad, 1, 1) for pad in ((extent - 1, 0), (0, extent - 1))]
-    x, init = numerics.widen(x), numerics.widen(init)
-    if extent <= _IN_ORDER or window not in (forward, backward) or ufunc(init, init) != init:
+    is_long = extent > (_IN_ORDER if ufunc else _IN_ORDER_IF_UNKNOWN)
+    # Padding repeats `init` a different number of times in each window.
+    if not (is_long and window in (forward, backward) and body(init, init)[0] == init):
         return None
-    flipped = (axis,) if window == backward else ()
-    result = ufunc(init, np.flip(ufunc.accumulate(np.flip(x, flipped), axis, x.dtype), flipped))
-    return result if body.settles(result) else None
+    order = -1 if window == backward else 1
+    rows = x.swapaxes(axis, -1)[..., ::order]
+    if ufunc:
+        wide = numerics.widen(rows)
+        totals = ufunc(numerics.widen(init), ufunc.accumulate(wide, -1, wide.dtype))
+    if not (ufunc and body.settles(totals)):
+        for step in [1 << power for power in range((extent - 1).bit_length())]:
+            (combined,) = body(*[rows[..., :-step], rows[..., step:]][::order])
+            rows = np.concatenate([rows[..., :step], combined], -1)
+        (totals,) = body(init, rows)
+    result: Array = totals[..., ::order].swapaxes(axis, -1)
+    return result
 
 
 @reference
