@@ -28,9 +28,12 @@ SOUND = [
     f"stablehlo.optimization_barrier {{0}} : {T}",
     f"stablehlo.add {{0}}, %pair#1 : {T}",
     f"stablehlo.add %pair#0, {{0}} : {T}",
+    f"stablehlo.negate {{0}} : ({T}) -> {T}\n  %{{2}}a = stablehlo.negate {{0}} : ({T}) -> tensor<?x2xf32>\n  %{{2}}b = stablehlo.negate %zero : tensor<f32>",
 ]
 FAULTY = [
     f"stablehlo.add {{0}}, %zero : {T}",
+    "stablehlo.negate {0} : tensor<3xf32>",
+    f"stablehlo.transpose {{0}}, dims = [1, 0] : {T}",
     f"stablehlo.add {{0}}, %late : {T}",
     f"stablehlo.negate %nowhere : {T}",
 ]
@@ -53,7 +56,9 @@ def modules(draw):
         form = draw(st.sampled_from(FAULTY if is_faulty else forms))
         used = [draw(st.sampled_from(names[-4:])) for _ in range(2)]
         names.append(names[-1] if is_faulty and number % 2 else f"%v{number}")
-        body.append(f"{names[-1]} = {form.format(*used)}{draw(st.sampled_from(ENDINGS))}")
+        body.append(
+            f"{names[-1]} = {form.format(*used, f'w{number}')}{draw(st.sampled_from(ENDINGS))}"
+        )
     return f"""!alias = {T}
 #attr = 1 : i8
 func.func @main(%x: {T}, %y: {T}, %zero: tensor<f32>) -> {T} {{

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import threading
+import typing
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
+from types import UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 from weakref import ref
 
@@ -77,6 +80,7 @@ class Attribute:
 
     sigil: ClassVar[str] = "#"
     _mnemonic: ClassVar[str] = ""
+    _has_floats: ClassVar[bool] = False
     _defaults: ClassVar[dict[str, object]] = {}
     __match_args__: ClassVar[tuple[str, ...]] = ()
 
@@ -86,6 +90,7 @@ class Attribute:
         fields = (*cls.__match_args__, *own)
         type.__setattr__(cls, "__match_args__", fields)
         cls._defaults = cls._defaults | {f: vars(cls)[f] for f in own if f in vars(cls)}
+        cls._has_floats |= any("float" in str(annotations[field]) for field in own)
         if dialect is not None:
             cls._mnemonic = f"{cls.sigil}{dialect.name}.{name}"
             dialect.attributes[cls._mnemonic] = cls
@@ -97,7 +102,8 @@ class Attribute:
             if given.keys() != set(fields) or len(values) > len(fields):
                 raise TypeError(f"{cls.__name__} takes ({', '.join(fields)})")
             values = tuple([given[field] for field in fields])
-        key: Any = (cls, values)
+        # As keys, 0.0 and -0.0 would be equal, and two NaNs would not.
+        key: Any = (cls, repr(values) if cls._has_floats else values)
         found: Self | None = _interned.get(key)
         if found is None:
             made = object.__new__(cls)
@@ -117,6 +123,11 @@ class Attribute:
         values = p.delimited("<", p.parameter, ">")
         if len(values) != len(cls.__match_args__):
             raise Error(f"{cls._mnemonic} takes the parameters {', '.join(cls.__match_args__)}")
+        hints = typing.get_type_hints(cls)
+        for field, value in zip(cls.__match_args__, values, strict=True):
+            kind = typing.get_origin(hints[field]) or hints[field]
+            if isinstance(kind, type) and kind is not UnionType and not isinstance(value, kind):
+                raise Error(f"'{field}' of {cls._mnemonic} must be of type {kind.__name__}")
         make: Callable[..., Self] = cls
         return make(*values)
 
@@ -157,7 +168,12 @@ class Attribute:
 
 def _parameter_text(value: object) -> str:
     from passctl.ir.attributes import quoted
+    from passctl.ir.dense import dense
+    from passctl.ir.types import f64
 
+    if isinstance(value, float):
+        number = dense(value, f64)
+        return number.body() if math.isfinite(value) else str(number)
     if isinstance(value, tuple):
         return f"[{', '.join(map(_parameter_text, value))}]"
     if isinstance(value, bool):

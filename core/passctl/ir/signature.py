@@ -38,6 +38,7 @@ class Signature:
         operand_types: tuple[Type, ...],
         result_types: tuple[Type, ...],
         attributes: Mapping[str, Attribute],
+        values: dict[str, Any] | None = None,
     ) -> None:
         self.cls = cls
         self.name = name
@@ -46,7 +47,7 @@ class Signature:
         self.result_types = result_types
         self.attributes = attributes
         self.type = result_types[0] if cls.result_count == 1 and result_types else NOT_A_VALUE
-        self.values = self._field_values()
+        self.values = self._field_values() if values is None else values
         # An undeclared attribute with a dialect prefix, such as a sharding, means something to
         # someone else, so rewrites must keep it.
         self.annotations = {k: v for k, v in attributes.items() if "." in k and k not in cls.keys}
@@ -135,12 +136,14 @@ class Signature:
         result_types: tuple[Type, ...] | None = None,
         attributes: Mapping[str, Attribute] | None = None,
     ) -> Signature:
-        return signature(
-            self.cls,
-            self.name,
-            self.operand_types if operand_types is None else operand_types,
-            self.result_types if result_types is None else result_types,
-            self.attributes if attributes is None else attributes,
+        operand_types = self.operand_types if operand_types is None else operand_types
+        result_types = self.result_types if result_types is None else result_types
+        if attributes is not None or len(operand_types) != len(self.operand_types):
+            attributes = self.attributes if attributes is None else attributes
+            return signature(self.cls, self.name, operand_types, result_types, attributes)
+        key = (self.cls, self.name, operand_types, result_types, tuple(self.attributes.items()))
+        return _interned.get(key) or _interned.add(
+            key, Signature(*key[:4], self.attributes, self.values)
         )
 
     def respelled(self, spelling: str) -> Signature:

@@ -79,6 +79,11 @@ class AttributeParser(Scanner):
             self._plain_types[plain[0]] = found
         return found
 
+    def plain_type(self, text: str) -> Type | None:
+        """The type that `text` spells, if that was read before or is only a new shape."""
+        plain = None if text in self._plain_types else _PLAIN_TYPE.fullmatch(text)
+        return self._plain_tensor(plain) if plain else self._plain_types.get(text)
+
     def _plain_tensor(self, plain: re.Match[str]) -> Type | None:
         """A new shape of an element type that was read before."""
         element = self._plain_types.get(plain[2])

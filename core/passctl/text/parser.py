@@ -269,6 +269,11 @@ def _inherit_origin(op: Op) -> None:
     """What the syntax implied, such as a short `reduce`'s body, stands where its op does."""
     for region in op.regions:
         for block in region.blocks:
-            for implied in (*block.arguments, *block):
-                if implied.origin is None:
-                    implied.origin = op.origin
+            if block.first and block.first.origin is not None:
+                if block.last and block.last.origin is None:
+                    block.last.origin = op.origin
+                continue
+            for argument in block.arguments:
+                argument.origin = op.origin if argument.origin is None else argument.origin
+            for implied in block:
+                implied.origin = op.origin

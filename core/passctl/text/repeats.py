@@ -9,11 +9,14 @@ matches, since one is stored only if the general parser saw the same op.
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from passctl.ir.locations import Location, Origin
 from passctl.ir.nodes import Block, Op, Value, create
 from passctl.ir.signature import Signature
+from passctl.ir.types import Type, function_text, types_text
+from passctl.text.syntax import syntax_of
 from passctl.text.templates import Template
 
 if TYPE_CHECKING:
@@ -30,6 +33,7 @@ _ops_from = re.compile(
     re.ASCII,
 ).finditer
 _split_at_operands = re.compile(f"({_OPERAND})", re.ASCII).split
+Key = tuple[str | None, ...]
 _LOC = " loc("
 _new = object.__new__
 
@@ -38,6 +42,7 @@ class Repeats:
     def __init__(self, p: Parser) -> None:
         self._p = p
         self._known: dict[object, Signature] = {}
+        self._untyped: dict[Hashable, Signature] = {}
         self._bodies: dict[object, tuple[Template, ...]] = {}
         self._locations: dict[str, Location] = {}
 
@@ -71,10 +76,10 @@ class Repeats:
                     types = (x.type,)
                 else:
                     types = operands = ()
-                sig = known[key]
+                sig = known.get(key) or self._with_other_types(key, types)
             except KeyError:
                 break
-            if types != sig.operand_types or name in values:
+            if sig is None or types != sig.operand_types or name in values:
                 break
             if place:
                 location = self._locations.get(place) or self._read_location(place, found.end())
@@ -107,6 +112,20 @@ class Repeats:
         p.pos = start
         self._learn(block, key, found, place)
 
+    def _with_other_types(self, key: Key, types: tuple[Type, ...]) -> Signature | None:
+        """The signature of an op that differs from a known one only after its last colon."""
+        shape, spelled = _split_at_types(key)
+        like = self._untyped.get(shape)
+        if like is None:
+            return None
+        inputs, arrow, output = spelled.rpartition(" -> ")
+        result = self._p.plain_type(output)
+        if inputs != f"({types_text(types)})" if arrow else types != (result,) * len(types):
+            return None
+        if result is not None:
+            self._known[key] = like.replace(operand_types=types, result_types=(result,))
+        return self._known.get(key)
+
     def _read_location(self, place: str, end: int) -> Location | None:
         p = self._p
         p.pos = end - len(place) - 1
@@ -116,7 +135,7 @@ class Repeats:
         self._locations[place] = location
         return location
 
-    def _learn(self, block: Block, key: object, found: re.Match[str], place: str | None) -> None:
+    def _learn(self, block: Block, key: Key, found: re.Match[str], place: str | None) -> None:
         p, end = self._p, found.end()
         op, names, stopped = p.operation(block)
         if (p.pos, stopped) != (end, end if place is None else end - len(place) - len("loc(")):
@@ -129,6 +148,22 @@ class Repeats:
             self._known[key] = op.sig
             if not op.sig.simple:
                 self._bodies[key] = tuple(map(Template, op.regions))
+            elif names and _ends_in_types(op, found[2]):
+                shape, spelled = _split_at_types(key)
+                if spelled in (op.type.text, function_text(op.sig.operand_types, (op.type,))):
+                    self._untyped[shape] = op.sig
+
+
+def _split_at_types(key: Key) -> tuple[Hashable, str]:
+    """A key without its types, but with whether they have an arrow; and the types."""
+    head, colon, spelled = (key[2] or "").rpartition(" : ")
+    return (*key[:2], head, colon, *key[3:], " -> " in spelled), spelled.rstrip()
+
+
+def _ends_in_types(op: Op, head: str) -> bool:
+    syntax = syntax_of(type(op), op.spelling)
+    is_generic = head.partition("=")[2].lstrip().startswith('"')
+    return is_generic or (syntax is not None and syntax.ends_in_types)
 
 
 def _is_implied(op: Op) -> bool:

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _TOKEN = re.compile(r"`[^`]*`|\)\?|[\w$-]+(?:<\w+>)?(?:\([^()`]*\))?\^?|\S")
 _NAME = re.compile(r"[\w-]+")
+_ALL_TYPES = ("`:` functional-type(operands, results)", "`:` same-type")
 _STARTS = {"operand": "%", "region": "{", "successor": "^"}
 
 
@@ -76,6 +77,8 @@ class Syntax:
         elements = self._group(iter(_TOKEN.findall(format)))[0]
         self._whole = _Group(elements, lambda p, draft: True, lambda op: True)
         self.parse = self._whole.parse
+        self.ends_in_types = format.endswith(_ALL_TYPES)
+        """Whether all after the last colon is the types of the operands and results."""
 
     def print(self, out: Printer, op: Op) -> str:
         """What follows the op's name, spaced as MLIR spaces it."""
