@@ -249,6 +249,30 @@ func.func @structured(%n: index, %i: i32, %x: f32, %p: i1) {
   return
 }
 
+// CHECK-LABEL: @parallel
+// CHECK: scf.forall (%{{.*}}) in (4, %{{.*}}) shared_outs(
+func.func @parallel(%n: index, %x: f32, %t: tensor<4x?xf32>, %one: tensor<f32>) {
+  %0:2 = scf.parallel (%i, %j) = (%n, %n) to (%n, %n) step (%n, %n) init (%x, %n) -> (f32, index) {
+    scf.reduce(%x, %i : f32, index) {
+    ^bb0(%a: f32, %b: f32):
+      scf.reduce.return %a : f32
+    }, {
+    ^bb0(%a: index, %b: index):
+      scf.reduce.return %b : index
+    }
+  }
+  scf.parallel (%i) = (%n) to (%n) step (%n) {
+  } {note}
+  %1 = scf.forall (%i, %j) in (4, %n) shared_outs(%out = %t) -> (tensor<4x?xf32>) {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %one into %out[%i, %j] [1, 1] [1, 1] : tensor<f32> into tensor<4x?xf32>
+    }
+  }
+  scf.forall (%i) = (1) to (%n) step (2) {
+  } {note}
+  return
+}
+
 // CHECK-LABEL: @branches
 // CHECK: cf.cond_br %{{.*}} weights([3, 1]), ^bb1(%{{.*}} : i32), ^bb2
 func.func @branches(%p: i1, %i: i32, %x: f32) {

@@ -177,6 +177,16 @@ def on_matrix(statement, type):
     ("statement", "type", "wanted"),
     [
         ("tensor.dim %x, %c0 : !x", "index", 3),
+        (
+            "scf.parallel (%i, %j) = (%c0, %c1) to (%c2, %c2) step (%c1, %c1) init (%minus) -> index { %e = tensor.extract %x[%i, %j] : !x scf.reduce(%e : index) { ^bb0(%a: index, %b: index): %s = arith.addi %a, %b : index scf.reduce.return %s : index } }",
+            "index",
+            5,
+        ),
+        (
+            "scf.forall (%i) = (1) to (3) step (1) shared_outs(%o = %x) -> (!x) { %row = tensor.splat %i : tensor<4xindex> scf.forall.in_parallel { tensor.parallel_insert_slice %row into %o[%i, 0] [1, 4] [1, 1] : tensor<4xindex> into !x } }",
+            "!x",
+            [X[0], [1] * 4, [2] * 4],
+        ),
         ("tensor.rank %x : !x", "index", 2),
         ("tensor.extract %x[%c2, %c1] : !x", "index", 9),
         ("tensor.insert %minus into %x[%c0, %c1] : !x", "!x", np.where(X == 1, -1, X)),

@@ -144,12 +144,7 @@ class Reifier:
     def _element(self, source: Value, position: int) -> Value:
         if not is_tensor(source.type):
             return source
-        indices: list[Value] = []
-        for extent in reversed(source.type.shape[1:]):
-            position, inner = divmod(position, extent)
-            indices.insert(0, self.constant(inner))
-        if source.type.rank:
-            indices.insert(0, self.constant(position))
+        indices = list(map(self.constant, unravel(position, source.type.shape)))
         plain = self._with_element(source, _signless(source.type.element))
         return self._emit(tensor.Extract(plain, indices))
 
@@ -158,6 +153,15 @@ class Reifier:
             return self._emit(_OPERATORS[operator](left, right))
         stretches = self._emit(arith.CmpI("eq", left, self.constant(1)))
         return self._emit(arith.Select(stretches, right, left))
+
+
+def unravel(position: int, shape: Sequence[int]) -> list[int]:
+    """The indices of the element at a row-major position. The first extent may be dynamic."""
+    inner: list[int] = []
+    for extent in reversed(shape[1:]):
+        position, rest = divmod(position, extent)
+        inner.insert(0, rest)
+    return [position, *inner] if shape else []
 
 
 def _signless(element: Type) -> Type:

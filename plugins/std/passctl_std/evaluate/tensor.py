@@ -25,7 +25,7 @@ from passctl_std.numerics import bits, from_bits, signed_bits
 from passctl_std.ops import tensor
 
 
-def _numbers(op: Op, arrays: Sequence[Array], items: Iterable[tensor.Mixed]) -> list[int]:
+def numbers(op: Op, arrays: Sequence[Array], items: Iterable[tensor.Mixed]) -> list[int]:
     """A list of numbers and operands, given the arrays of all operands."""
     return [int(arrays[op.operands.index(i)]) if isinstance(i, Value) else i for i in items]
 
@@ -33,13 +33,13 @@ def _numbers(op: Op, arrays: Sequence[Array], items: Iterable[tensor.Mixed]) -> 
 @reference
 @returns_views
 def empty(op: tensor.Empty, *arrays: Array) -> Array:
-    return np.broadcast_to(np.zeros((), dtype_of(op.type)), _numbers(op, arrays, op.sizes))
+    return np.broadcast_to(np.zeros((), dtype_of(op.type)), numbers(op, arrays, op.sizes))
 
 
 @reference
 @returns_views
 def splat(op: tensor.Splat, *arrays: Array) -> Array:
-    return np.broadcast_to(arrays[0], _numbers(op, arrays, op.sizes))
+    return np.broadcast_to(arrays[0], numbers(op, arrays, op.sizes))
 
 
 @reference
@@ -141,7 +141,7 @@ def _elements(
 
 @reference
 def generate(op: tensor.Generate, run: Evaluator, *arrays: Array) -> Array:
-    shape = _numbers(op, arrays, op.sizes)
+    shape = numbers(op, arrays, op.sizes)
     return _elements(op, run, np.indices(shape, sparse=True), shape)
 
 
@@ -179,7 +179,7 @@ def collapse_shape(op: tensor.CollapseShape, source: Array) -> Array:
 
 @reference
 def expand_shape(op: tensor.ExpandShape, *arrays: Array) -> Array:
-    source, shape = arrays[0], _numbers(op, arrays, op.sizes)
+    source, shape = arrays[0], numbers(op, arrays, op.sizes)
     if source.shape != tuple([math.prod([shape[i] for i in group]) for group in op.groups]):
         raise op.error(f"the shape {list(source.shape)} does not expand to {shape}")
     return source.reshape(shape)
@@ -190,7 +190,7 @@ def expand_shape(op: tensor.ExpandShape, *arrays: Array) -> Array:
 
 def _window(op: tensor.Window, arrays: Sequence[Array], whole: Array) -> tuple[Any, list[int]]:
     """The index that selects the op's part of `whole`, and that part's shape."""
-    offsets, sizes, strides = [_numbers(op, arrays, items) for items in op.window]
+    offsets, sizes, strides = [numbers(op, arrays, items) for items in op.window]
     slices = []
     for extent, start, size, step in zip(whole.shape, offsets, sizes, strides, strict=True):
         last = start + (size - 1) * step
@@ -217,6 +217,10 @@ def extract_slice(op: tensor.ExtractSlice, *arrays: Array) -> Array:
 @returns_views
 @overwrites(1)
 def insert_slice(op: tensor.InsertSlice, *arrays: Array) -> Array:
+    return write_slice(op, *arrays)
+
+
+def write_slice(op: tensor.Insertion, *arrays: Array) -> Array:
     source, result = arrays[:2]
     where, sizes = _window(op, arrays, result)
     if list(source.shape) != [sizes[axis] for axis in op.kept_axes]:
@@ -227,7 +231,7 @@ def insert_slice(op: tensor.InsertSlice, *arrays: Array) -> Array:
 
 @reference
 def pad(op: tensor.Pad, run: Evaluator, *arrays: Array) -> Array:
-    source, low, high = arrays[0], _numbers(op, arrays, op.low), _numbers(op, arrays, op.high)
+    source, low, high = arrays[0], numbers(op, arrays, op.low), numbers(op, arrays, op.high)
     if min(low + high, default=0) < 0:
         raise op.error(f"padding cannot be negative, but is low{low} high{high}")
     result = np.empty(np.add(source.shape, np.add(low, high)).astype(int), source.dtype)

@@ -10,7 +10,10 @@ from passctl_std.canonicalize.tensor.common import refines, uncast, with_numbers
 from passctl_std.ops import arith, tensor
 from passctl_std.ops.common import Elementwise, make_constant
 from passctl_std.ops.tensor.mixed import shape_of, split
-from passctl_std.reify import Reifier, result_extents
+from passctl_std.reify import Reifier, result_extents, unravel
+
+_MOST_INSERTS = 64
+"""How far back an element is looked for, so that long chains take linear time."""
 
 
 @canonical
@@ -93,14 +96,67 @@ def extract_known_element(op: tensor.Extract, b: Builder) -> Value | None:
 @canonical
 def extract_past_inserts(op: tensor.Extract, b: Builder) -> Value | None:
     source = op.source
-    while isinstance(source, tensor.Insert):
-        if source.indices == op.indices:
-            return source.scalar
-        pairs = zip(map(number, source.indices), map(number, op.indices), strict=True)
-        if not any(x != y and None not in (x, y) for x, y in pairs):
+    if not isinstance(source, tensor.Insert | tensor.InsertSlice):
+        return None
+    at = list(map(number, op.indices))
+    for _ in range(_MOST_INSERTS):
+        if isinstance(source, tensor.Insert):
+            if source.indices == op.indices:
+                return source.scalar
+            pairs = zip(map(number, source.indices), at, strict=True)
+            if not any(x != y and None not in (x, y) for x, y in pairs):
+                break
+        elif isinstance(source, tensor.InsertSlice) and _is_fixed(source) and None not in at:
+            if (inside := _within(source, at)) is not None:
+                return tensor.Extract(source.source, [b.constant(n, index) for n in inside])
+        else:
             break
         source = source.dest
+    else:
+        return None
     return None if source is op.source else tensor.Extract(source, op.indices)
+
+
+def _is_fixed(op: tensor.InsertSlice) -> bool:
+    return len(op.operands) == 2 and 0 not in op.static_strides
+
+
+def _within(op: tensor.InsertSlice, at: Sequence[int | None]) -> list[int] | None:
+    """The indices in the inserted tensor of an element of the result, if it comes from there."""
+    axes = zip(op.static_offsets, op.static_sizes, op.static_strides, strict=True)
+    spans = [range(start, start + size * step, step) for start, size, step in axes]
+    found = [
+        span.index(n) for span, n in zip(spans, at, strict=True) if n is not None and n in span
+    ]
+    return [found[axis] for axis in op.kept_axes] if len(found) == len(at) else None
+
+
+@canonical
+def extract_before_reshape(op: tensor.Extract, b: Builder) -> Value | None:
+    reshaped = op.source
+    if not (
+        isinstance(reshaped, tensor.CollapseShape | tensor.ExpandShape)
+        and reshaped.source.type.static
+    ):
+        return None
+    if (position := _position(op.indices, reshaped.type)) is None:
+        return None
+    return tensor.Extract(
+        reshaped.source,
+        [b.constant(n, index) for n in unravel(position, reshaped.source.type.shape)],
+    )
+
+
+@canonical
+def extract_before_slice(op: tensor.Extract, b: Builder) -> Value | None:
+    part = op.source
+    if not isinstance(part, tensor.ExtractSlice):
+        return None
+    value, strides = Reifier(b).value, part.strides
+    indices = list(map(value, part.offsets))
+    for axis, i in zip(part.kept_axes, op.indices, strict=True):
+        indices[axis] = arith.AddI(arith.MulI(i, value(strides[axis])), indices[axis])
+    return tensor.Extract(part.source, indices)
 
 
 @canonical

@@ -17,10 +17,41 @@ from passctl_std.ops.tensor.elements import (
 )
 from passctl_std.ops.tensor.mixed import Mixed
 from passctl_std.ops.tensor.reshapes import Bitcast, Cast, CollapseShape, ExpandShape, Reshape
-from passctl_std.ops.tensor.slices import Concat, ExtractSlice, InsertSlice, Pad, Window
+from passctl_std.ops.tensor.slices import (
+    Concat,
+    ExtractSlice,
+    Insertion,
+    InsertSlice,
+    Pad,
+    ParallelInsertSlice,
+    Window,
+)
 
 __all__ = [
-    "Bitcast", "Cast", "CollapseShape", "Concat", "Dim", "Empty", "ExpandShape", "Extract",
-    "ExtractSlice", "FromElements", "Gather", "Generate", "Insert", "InsertSlice", "Mixed", "Pad",
-    "Rank", "Reshape", "Scatter", "Sized", "Splat", "Window", "Yield", "dialect",
+    "Bitcast",
+    "Cast",
+    "CollapseShape",
+    "Concat",
+    "Dim",
+    "Empty",
+    "ExpandShape",
+    "Extract",
+    "ExtractSlice",
+    "FromElements",
+    "Gather",
+    "Generate",
+    "Insert",
+    "InsertSlice",
+    "Insertion",
+    "Mixed",
+    "Pad",
+    "ParallelInsertSlice",
+    "Rank",
+    "Reshape",
+    "Scatter",
+    "Sized",
+    "Splat",
+    "Window",
+    "Yield",
+    "dialect",
 ]  # fmt: skip

@@ -55,9 +55,11 @@ def elements_of(s: Shapes, value: Value) -> list[Extent]:
     return s.values(value)
 
 
-def parse_list(p: Parser, draft: Draft, field: str) -> None:
+def parse_list(p: Parser, draft: Draft, field: str, brackets: str = "[]") -> None:
     """Reads the operands `dynamic_<field>` and the attribute `static_<field>`."""
-    items = p.delimited("[", lambda: p.operand() if p.peek("%") else p.integer(), "]")
+    items = p.delimited(
+        brackets[0], lambda: p.operand() if p.peek("%") else p.integer(), brackets[1]
+    )
     names = [item for item in items if isinstance(item, Name)]
     for name in names:
         name.type = index
@@ -65,5 +67,6 @@ def parse_list(p: Parser, draft: Draft, field: str) -> None:
     draft[f"static_{field}"] = [_MARKER if isinstance(item, Name) else item for item in items]
 
 
-def list_text(out: Printer, items: Iterable[Mixed]) -> str:
-    return f"[{', '.join([out.name(i) if isinstance(i, Value) else str(i) for i in items])}]"
+def list_text(out: Printer, items: Iterable[Mixed], brackets: str = "[]") -> str:
+    words = [out.name(item) if isinstance(item, Value) else str(item) for item in items]
+    return brackets[0] + ", ".join(words) + brackets[1]

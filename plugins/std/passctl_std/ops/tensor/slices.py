@@ -67,7 +67,7 @@ def leaves(extent: int, offset: Mixed, size: Mixed, stride: Mixed) -> bool:
     return offset >= extent or not 0 <= offset + (size - 1) * stride < extent
 
 
-class Window(Op, traits=[PURE], returns=RANKED_TENSOR, sized_segments=True):
+class Window(Op, returns=RANKED_TENSOR, sized_segments=True):
     """Names a part of a tensor by an offset, a size and a stride for each axis."""
 
     def _stored(self, name: str) -> tuple[Sequence[Value], Sequence[int]]:
@@ -118,7 +118,7 @@ class Window(Op, traits=[PURE], returns=RANKED_TENSOR, sized_segments=True):
         return " ".join([list_text(out, items) for items in self.window])
 
 
-class ExtractSlice(Window, dialect=dialect, name="extract_slice"):
+class ExtractSlice(Window, dialect=dialect, name="extract_slice", traits=[PURE]):
     """A part of a tensor. The result type may leave out axes of size 1. Build it with `of`."""
 
     source: Value = operand(RANKED_TENSOR)
@@ -154,8 +154,8 @@ class ExtractSlice(Window, dialect=dialect, name="extract_slice"):
         return Shaped([sizes[axis] for axis in self.kept_axes], self.source.type.element)
 
 
-class InsertSlice(Window, dialect=dialect, name="insert_slice"):
-    """`dest` with a part replaced by `source`, which may lack unit axes. Build it with `of`."""
+class Insertion(Window):
+    """Writes `source`, which may lack axes of size 1, to a part of `dest`."""
 
     source: Value = operand(RANKED_TENSOR)
     dest: Value = operand(RANKED_TENSOR)
@@ -166,6 +166,14 @@ class InsertSlice(Window, dialect=dialect, name="insert_slice"):
     dynamic_strides: Sequence[Value] = operands(INDEX)
     static_strides: tuple[int, ...] = attribute(I64_ARRAY)
     syntax = f"$source `into` $dest {_WINDOW} `:` type($source) `into` type($dest)"
+
+    @property
+    def part_type(self) -> Type:
+        return self.source.type
+
+
+class InsertSlice(Insertion, dialect=dialect, name="insert_slice", traits=[PURE]):
+    """`dest` with a part replaced by `source`, which may lack unit axes. Build it with `of`."""
 
     @classmethod
     def of(
@@ -179,13 +187,20 @@ class InsertSlice(Window, dialect=dialect, name="insert_slice"):
         steps = strides or [1] * len(sizes)
         return cls(source, dest, *split(offsets), *split(sizes), *split(steps), type=dest.type)
 
-    @property
-    def part_type(self) -> Type:
-        return self.source.type
-
     def shape(self, s: Shapes) -> Shaped | Type:
         self.check_window(s, self.dest.type, self.source.type)
         return common_shape(s, [self.dest], exact(s, self.dest.type))
+
+
+class ParallelInsertSlice(Insertion, dialect=dialect, name="parallel_insert_slice", results=0):
+    """What one round of an `scf.forall` adds to a shared result."""
+
+    def shape(self, s: Shapes) -> None:
+        self.check_window(s, self.dest.type, self.source.type)
+
+    def verify(self) -> None:
+        if self.parent is None or self.parent.name != "scf.forall.in_parallel":
+            raise self.error("must stand directly in 'scf.forall.in_parallel'")
 
 
 class Pad(

@@ -1,8 +1,8 @@
-"""The `scf` dialect: loops and branches whose bodies are regions."""
+"""Branches, and loops whose rounds follow each other."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from passctl import (
     BOOLEAN,
@@ -71,9 +71,9 @@ class Structured(Op, results=VARIADIC, traits=[PURE]):
         return types
 
     def branches_give(self, s: Shapes, branches: Sequence[Region]) -> Sequence[Type]:
-        types = _yielded(s, branches[0], ())
+        types = ending_types(s, branches[0], ())
         for other in branches[1:]:
-            require_types(s, _yielded(s, other, ()), types, "what one branch yields is")
+            require_types(s, ending_types(s, other, ()), types, "what one branch yields is")
         return self.gives(s, types)
 
     @classmethod
@@ -84,7 +84,7 @@ class Structured(Op, results=VARIADIC, traits=[PURE]):
         return f"-> {results_text(tuple(self.types))}" if self.types else ""
 
 
-def _yielded(
+def ending_types(
     s: Shapes, body: Region, takes: Sequence[Type], end: type[Op] = Yield
 ) -> Sequence[Type]:
     """The types that a region of one block ends with."""
@@ -94,22 +94,22 @@ def _yielded(
     return body.block.terminator.sig.operand_types
 
 
-def _parse_body(p: Parser, arguments: Sequence[Name] = ()) -> Region:
-    """A region that may leave out a plain `scf.yield`."""
+def parse_body(p: Parser, arguments: Sequence[Name] = (), end: Callable[[], Op] = Yield) -> Region:
+    """A region that may leave out its terminator, if that is what `end` makes."""
     body = p.region(arguments)
     block = body.blocks[-1] if body.blocks else body.append(Block())
     if block.last is None or not block.last.has_trait(TERMINATOR):
-        block.insert(Yield())
+        block.insert(end())
     return body
 
 
-def _body_text(out: Printer, body: Region) -> str:
+def body_text(out: Printer, body: Region) -> str:
     end = body.blocks[-1].last if body.blocks else None
     implied = isinstance(end, Yield) and not (end.operands or end.attributes)
     return out.region(body, arguments=False, terminator=not implied)
 
 
-def _parse_bindings(p: Parser, draft: Draft) -> list[Name]:
+def parse_bindings(p: Parser, draft: Draft) -> list[Name]:
     """`(%argument = %init, ...)`. Gives the arguments."""
 
     def binding() -> tuple[Name, Name]:
@@ -122,7 +122,7 @@ def _parse_bindings(p: Parser, draft: Draft) -> list[Name]:
     return [argument for argument, _ in pairs]
 
 
-def _bindings_text(out: Printer, arguments: Sequence[Value], inits: Sequence[Value]) -> str:
+def bindings_text(out: Printer, arguments: Sequence[Value], inits: Sequence[Value]) -> str:
     pairs = zip(arguments, inits, strict=False)
     bindings = [f"{out.name(argument)} = {out.name(init)}" for argument, init in pairs]
     return f"({', '.join(bindings)})"
@@ -145,7 +145,9 @@ class For(Structured, dialect=dialect, name="for", traits=[UNFOLDABLE]):
     def shape(self, s: Shapes) -> Sequence[Type]:
         types = self.sig.operand_types
         s.require(len(set(types[:3])) == 1, "the bounds and the step must have one type")
-        require_types(s, _yielded(s, self.body, types[2:]), types[3:], "what its body yields is")
+        require_types(
+            s, ending_types(s, self.body, types[2:]), types[3:], "what its body yields is"
+        )
         return self.gives(s, types[3:])
 
     @classmethod
@@ -156,23 +158,23 @@ class For(Structured, dialect=dialect, name="for", traits=[UNFOLDABLE]):
             draft[field] = p.operand()
         draft.types = []
         if p.accept("iter_args"):
-            arguments += _parse_bindings(p, draft)
+            arguments += parse_bindings(p, draft)
             p.expect("->")
             draft.types = p.result_types()
         counter = p.type() if p.accept(":") else index
         set_types(draft.operands, [counter, counter, counter, *draft.types])
         set_types(arguments, [counter, *draft.types])
-        draft["body"] = _parse_body(p, arguments)
+        draft["body"] = parse_body(p, arguments)
 
     def print_loop(self, out: Printer) -> str:
         counter, *carried = self.body.arguments
         text = "{} = {} to {} step {}".format(*map(out.name, (counter, *self.operands[:3])))
         if carried:
-            bindings = _bindings_text(out, carried, self.inits)
+            bindings = bindings_text(out, carried, self.inits)
             text += f" iter_args{bindings} -> ({types_text(self.types)})"
         if counter.type is not index:
             text += f" : {counter.type}"
-        return f"{text} {_body_text(out, self.body)}"
+        return f"{text} {body_text(out, self.body)}"
 
 
 class While(Structured, dialect=dialect, name="while", traits=[UNFOLDABLE]):
@@ -185,13 +187,13 @@ class While(Structured, dialect=dialect, name="while", traits=[UNFOLDABLE]):
 
     def shape(self, s: Shapes) -> Sequence[Type]:
         carried = self.sig.operand_types
-        passed = _yielded(s, self.before, carried, Condition)[1:]
-        require_types(s, _yielded(s, self.after, passed), carried, "what its body yields is")
+        passed = ending_types(s, self.before, carried, Condition)[1:]
+        require_types(s, ending_types(s, self.after, passed), carried, "what its body yields is")
         return self.gives(s, passed)
 
     @classmethod
     def parse_before(cls, p: Parser, draft: Draft) -> None:
-        arguments = _parse_bindings(p, draft) if p.peek("(") else []
+        arguments = parse_bindings(p, draft) if p.peek("(") else []
         p.expect(":")
         carried, draft.types = p.functional_type()
         set_types(draft.operands, carried)
@@ -199,7 +201,7 @@ class While(Structured, dialect=dialect, name="while", traits=[UNFOLDABLE]):
         draft["before"] = p.region(arguments)
 
     def print_before(self, out: Printer) -> str:
-        bindings = _bindings_text(out, self.before.arguments, self.inits) if self.inits else ""
+        bindings = bindings_text(out, self.before.arguments, self.inits) if self.inits else ""
         type = function_text(self.sig.operand_types, self.sig.result_types)
         return f"{bindings} : {type} {out.region(self.before, arguments=False)}".lstrip()
 
@@ -222,12 +224,12 @@ class If(Structured, dialect=dialect, name="if"):
 
     @classmethod
     def parse_branches(cls, p: Parser, draft: Draft) -> None:
-        draft["then"] = _parse_body(p)
+        draft["then"] = parse_body(p)
         if p.accept("else"):
-            draft["otherwise"] = _parse_body(p)
+            draft["otherwise"] = parse_body(p)
 
     def print_branches(self, out: Printer) -> str:
-        return " else ".join([_body_text(out, body) for body in self.regions if body.blocks])
+        return " else ".join([body_text(out, body) for body in self.regions if body.blocks])
 
 
 class IndexSwitch(Structured, dialect=dialect, name="index_switch"):
@@ -261,16 +263,16 @@ class IndexSwitch(Structured, dialect=dialect, name="index_switch"):
     def parse_cases(cls, p: Parser, draft: Draft) -> None:
         cases = []
         while p.accept("case"):
-            cases.append((p.integer(), _parse_body(p)))
+            cases.append((p.integer(), parse_body(p)))
         draft["cases"] = [case for case, _ in cases]
         draft["branches"] = [branch for _, branch in cases]
         p.expect("default")
-        draft["default"] = _parse_body(p)
+        draft["default"] = parse_body(p)
 
     def print_cases(self, out: Printer) -> str:
         pairs = zip(self.cases, self.branches, strict=False)
         cases = [f"\ncase {case} {out.region(branch)}" for case, branch in pairs]
-        return f"{''.join(cases)}\ndefault {_body_text(out, self.default)}"
+        return f"{''.join(cases)}\ndefault {body_text(out, self.default)}"
 
 
 class ExecuteRegion(Structured, dialect=dialect, name="execute_region", traits=[UNFOLDABLE]):
