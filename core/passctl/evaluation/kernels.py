@@ -135,11 +135,12 @@ class Kernel:
         """Computes a repeated element once, and repeats the result."""
         if len({array.shape for array in inputs} - {()}) == 1:
             inputs = compact(*inputs)
-        stored = np.broadcast_shapes(*[array.shape for array in inputs])
+            stored = max([array.shape for array in inputs])
+        else:
+            stored = shape = np.broadcast_shapes(*[array.shape for array in inputs])
         reserve(stored, sum([dtype.itemsize for dtype in self._dtypes if dtype is not None]))
         outputs = self._apply(op, evaluator, inputs)
         _count(outputs)
-        shape = np.broadcast_shapes(shape, stored)
         return [x if x.shape == shape else np.broadcast_to(x, shape) for x in outputs]
 
     def _check(self, op: Op, inputs: Sequence[Any]) -> None:
