@@ -36,7 +36,9 @@ def check(body, inputs, results, arrays=None, tolerance=1e-5):
     outputs = ", ".join(results)
     body = body.replace("TYPE", f"({', '.join(inputs)}) -> ({outputs})")
     returned = ", ".join(f"%r#{i}" for i in range(len(results)))
-    text = f"func.func @main({arguments}) -> ({outputs}) {{\n{body}\nreturn {returned} : {outputs}}}"
+    text = (
+        f"func.func @main({arguments}) -> ({outputs}) {{\n{body}\nreturn {returned} : {outputs}}}"
+    )
     rng, given = np.random.default_rng(0), arrays or {}
     arrays = []
     for position, type in enumerate(map(passctl.parse_type, inputs)):
@@ -128,7 +130,8 @@ def test_reduce_precision(format):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("3xf32", "3xui32"), ("3xi64", "3x4xui16"), ("3x4xi8", "3xi32"), ("?xf64", "?x2xi32")]
+    ("old", "new"),
+    [("3xf32", "3xui32"), ("3xi64", "3x4xui16"), ("3x4xi8", "3xi32"), ("?xf64", "?x2xi32")],
 )
 def test_bitcast(old, new):
     check("%r = stablehlo.bitcast_convert %a : TYPE", old, new)
@@ -136,7 +139,14 @@ def test_bitcast(old, new):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("2x3x4", "6x4"), ("6", "1x2x1x3"), ("4x6", "3x8"), ("1x1", ""), ("", "1x1"), ("1x6x4", "2x3x4x1")],
+    [
+        ("2x3x4", "6x4"),
+        ("6", "1x2x1x3"),
+        ("4x6", "3x8"),
+        ("1x1", ""),
+        ("", "1x1"),
+        ("1x6x4", "2x3x4x1"),
+    ],
 )
 def test_reshape(old, new):
     check("%r = stablehlo.reshape %a : TYPE", f"{old}xui8".lstrip("x"), f"{new}xui8".lstrip("x"))
@@ -186,7 +196,12 @@ LAYOUT = "dim_numbers = [f, 0, b]x[o, 0, i]->[0, f, b]"
 @pytest.mark.parametrize(
     ("window", "groups", "types", "result"),
     [
-        ("stride = [2], pad = [[-1, 3]], reverse = [true]", (1, 1), "4x9x2xf32 6x3x4xf32", "5x6x2xf32"),
+        (
+            "stride = [2], pad = [[-1, 3]], reverse = [true]",
+            (1, 1),
+            "4x9x2xf32 6x3x4xf32",
+            "5x6x2xf32",
+        ),
         ("lhs_dilate = [2], rhs_dilate = [3]", (2, 1), "4x9x?xf32 6x3x2xf32", "11x6x?xf32"),
         ("pad = [[1, 1]]", (1, 2), "3x?x4xui8 6x2x3xui8", "?x6x2xi32"),
         ("", (4, 1), "4x5x1xcomplex<f32> 4x2x1xcomplex<f32>", "4x4x1xcomplex<f32>"),
@@ -211,7 +226,9 @@ def region(element, *lines):
 
 ADD = region("f32", "%s = stablehlo.add %x, %y : $", "stablehlo.return %s : $")
 GREATER = region(
-    "f32", "%s = stablehlo.compare GE, %x, %y : ($, $) -> tensor<i1>", "stablehlo.return %s : tensor<i1>"
+    "f32",
+    "%s = stablehlo.compare GE, %x, %y : ($, $) -> tensor<i1>",
+    "stablehlo.return %s : tensor<i1>",
 )
 
 
@@ -257,7 +274,49 @@ def test_sort_is_stable(length, is_static):
     extent, rng = length if is_static else "?", np.random.default_rng(1)
     arrays = {0: rng.integers(0, 5, (length, 2)) * 60, 1: rng.random((length, 2))}
     types = f"{extent}x2xui8 {extent}x2xf32"
-    check(f'%r:2 = "stablehlo.sort"(%a, %b) ({comparator}) {{{options}}} : TYPE', types, types, arrays)
+    check(
+        f'%r:2 = "stablehlo.sort"(%a, %b) ({comparator}) {{{options}}} : TYPE', types, types, arrays
+    )
+
+
+@pytest.mark.parametrize("element", ["f32", "bf16", "i32", "ui8", "f64"])
+def test_top_k(element):
+    row = awkward(element)
+    count, body = (
+        2 * len(row),
+        "%r:2 = chlo.top_k(%a, k = {}) : tensor<{}> -> (tensor<{}>, tensor<{}>)",
+    )
+    for k in (1, count):
+        types = f"?x{count}x{element}", f"?x{k}x{element}", f"?x{k}xi32"
+        check(body.format(k, *types), types[0], " ".join(types[1:]), {0: [row + row[::-1]]})
+
+
+@pytest.mark.parametrize("padding", ["[69, 0]", "[0, 69]"])
+@pytest.mark.parametrize(("name", "init"), [("add", 0), ("add", 1), ("maximum", 2)])
+def test_running_totals(padding, name, init):
+    body = region("i32", f"%s = stablehlo.{name} %x, %y : $", "stablehlo.return %s : $")
+    window = "window_dimensions = array<i64: 70, 1>"
+    window += f", padding = dense<[{padding}, [0, 0]]> : tensor<2x2xi64>"
+    op = f"""%i = stablehlo.constant dense<{init}> : tensor<i32>
+        %r = "stablehlo.reduce_window"(%a, %i) ({body}) {{{window}}}"""
+    check(f"{op} : (tensor<70x?xi32>, tensor<i32>) -> tensor<70x?xi32>", "70x?xi32", "70x?xi32")
+
+
+@pytest.mark.parametrize(("start", "stop"), [(0, 3), (-2, 1), (4, 4), (5, -1)])
+@pytest.mark.parametrize(("step", "loop"), [(1, "scf.for"), (2, "scf.while")])
+def test_counted_loops(start, stop, step, loop):
+    body = f"""%r:3 = stablehlo.while(%x = %a, %i = %b, %n = %c) : tensor<ui8>, $, $
+      cond {{
+        %more = stablehlo.compare LT, %i, %n : ($, $) -> tensor<i1>
+        stablehlo.return %more : tensor<i1>
+      }} do {{
+        %step = stablehlo.constant dense<{step}> : $
+        %j = stablehlo.add %step, %i : $
+        %term = stablehlo.convert %j : ($) -> tensor<ui8>
+        %y = stablehlo.add %x, %term : tensor<ui8>
+        stablehlo.return %y, %j, %n : tensor<ui8>, $, $
+      }}""".replace("$", "tensor<i32>")
+    assert loop in str(lowered(check(body, "ui8 i32 i32", "ui8 i32 i32", {1: start, 2: stop})))
 
 
 def test_scatter_skips_only_what_lies_outside():
@@ -313,7 +372,7 @@ def test_a_shape_assertion_still_fails():
     text = """func.func @main(%ok: tensor<i1>) {
       stablehlo.custom_call @shape_assertion(%ok) {error_message = "b must be even", has_side_effect = true} : (tensor<i1>) -> ()
       return
-    }"""  # noqa: E501
+    }"""
     module = lowered(text, "to-linalg")
     assert passctl.evaluate(module, np.True_) == []
     with pytest.raises(passctl.Error, match=r"cf\.assert.*b must be even"):
@@ -363,5 +422,7 @@ def test_iree_computes_what_jax_does(exported):
     text, inputs, expected = exported
     compiler, runtime = pytest.importorskip("iree.compiler"), pytest.importorskip("iree.runtime")
     flags = ["--iree-llvmcpu-target-cpu=host"]
-    binary = compiler.compile_str(text, target_backends=["llvm-cpu"], input_type="none", extra_args=flags)
+    binary = compiler.compile_str(
+        text, target_backends=["llvm-cpu"], input_type="none", extra_args=flags
+    )
     assert_close(runtime.load_vm_flatbuffer(binary, driver="local-sync").main(*inputs), expected)

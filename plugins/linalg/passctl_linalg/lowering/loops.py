@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from passctl import Affine, AffineDim, AffineMap, Block, Converter, Op, Region, Value, index
 from passctl_linalg.lowering.conversion import signless
 from passctl_linalg.lowering.numbers import Number, Size, as_number
-from passctl_linalg.lowering.tensors import converted_as, empty, filled, restored, result_sizes
+from passctl_linalg.lowering.tensors import converted_as, empty, filled, result_sizes
 from passctl_linalg.ops import PARALLEL, REDUCTION, Generic, Index, Yield
 from passctl_std.ops import scf
 
@@ -77,10 +77,15 @@ def generic(
 
 
 def repeat(
-    b: Converter, count: Size, inits: Sequence[Value], body: Callable[..., Sequence[Value]]
+    b: Converter,
+    stop: Size,
+    inits: Sequence[Value],
+    body: Callable[..., Sequence[Value]],
+    *,
+    start: Size = 0,
 ) -> list[Value]:
-    """Replaces some tensors by `body(i, *tensors)` for each `i` below `count`, in order."""
-    bounds = [as_number(b, bound).value for bound in (0, count, 1)]
+    """Replaces some tensors by `body(i, *tensors)` for each `i` from `start` up to `stop`."""
+    bounds = [as_number(b, bound).value for bound in (start, stop, 1)]
     carried = [b.converted(init) for init in inits]
     block = Block([index, *[value.type for value in carried]])
     with inside(b, block):
@@ -102,7 +107,7 @@ def inside(b: Converter, block: Block, anchor: Op | None = None) -> Iterator[Non
 
 
 def _restored_as(b: Converter, values: Sequence[Value], olds: Sequence[Value]) -> list[Value]:
-    return [restored(b, new, old.type.element) for new, old in zip(values, olds, strict=True)]
+    return [b.conversion.cast(new, old.type, b) for new, old in zip(values, olds, strict=True)]
 
 
 def _drop_unused(block: Block) -> None:

@@ -4,17 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from passctl import Block, Converter, Op, Region, StringAttr, Type, Value, dense, i1, tensor
+from passctl import (
+    Block,
+    Converter,
+    Op,
+    Region,
+    StringAttr,
+    Type,
+    Value,
+    dense,
+    i1,
+    i32,
+    i64,
+    index,
+    tensor,
+    ui32,
+)
 from passctl_flow.ops import util
-from passctl_linalg import Number, converted_as, extract, inside, to_linalg
+from passctl_linalg import Number, boxed, converted_as, extract, inside, repeat, to_linalg
 from passctl_mhlo.ops import control_flow as hlo
 from passctl_mhlo.ops import mhlo_only, sdy
+from passctl_mhlo.ops.elementwise import Add, Compare
 from passctl_mhlo.ops.tokens import AfterAll, CreateToken
 from passctl_mhlo.to_linalg.scalars import unsigned
 from passctl_std.ops import arith, cf, scf
 
 TOKEN_TYPE = tensor((), i1)
 """What a token becomes. It orders nothing, since ops with effects keep their order anyway."""
+
+_COUNTERS = [tensor((), element) for element in (i32, i64, ui32)]
 
 
 def _moved(b: Converter, region: Region, inputs: Sequence[Type], end: Callable[..., Op]) -> Region:
@@ -35,6 +53,51 @@ def _yielding(b: Converter, types: Sequence[Type]) -> Callable[..., Op]:
 
 def _all_as(b: Converter, values: Sequence[Value], types: Sequence[Type]) -> list[Value]:
     return [converted_as(b, value, type) for value, type in zip(values, types, strict=True)]
+
+
+@to_linalg
+def lower_counted_loop(op: hlo.While, b: Converter) -> list[Value] | None:
+    """`scan` and `fori_loop` count up to a limit, and a `for` spares reading the count back."""
+    if (found := _counter(op)) is None:
+        return None
+    position, limit = found
+    types = op.body.block.argument_types
+    element = types[position].element
+    start, stop = [extract(b, bound).to(index) for bound in (op.inits[position], limit)]
+
+    def step(i: Number, *others: Value) -> list[Value]:
+        returned = b.splice(op.body, [*others[:position], boxed(i.to(element)), *others[position:]])
+        return returned[:position] + returned[position + 1 :]
+
+    inits = [
+        b.conversion.cast(v, t, b) for v, t in zip(_all_as(b, op.inits, types), types, strict=True)
+    ]
+    results = repeat(b, stop, inits[:position] + inits[position + 1 :], step, start=start)
+    return [*results[:position], boxed(start.max(stop).to(element)), *results[position:]]
+
+
+def _counter(op: hlo.While) -> tuple[int, Value] | None:
+    """Which value goes up by one while it is below a limit that does not change, and that limit."""
+    (test,) = op.cond.returned
+    if not (isinstance(test, Compare) and test.direction == "LT"):
+        return None
+    if any(inner is not test and not inner.literal for inner in list(op.cond.block)[:-1]):
+        return None
+    counter, limit = test.operands
+    if counter not in op.cond.arguments or counter.type not in _COUNTERS:
+        return None
+    position = op.cond.arguments.index(counter)
+    current, following = op.body.arguments[position], op.body.returned[position]
+    if not isinstance(following, Add) or current not in following.operands:
+        return None
+    increment = following.operands[1 - following.operands.index(current)].literal
+    if increment is None or increment.splat != 1 or current.type is not counter.type:
+        return None
+    if limit not in op.cond.arguments:
+        return position, limit
+    carried = op.cond.arguments.index(limit)
+    stays = op.body.returned[carried] is op.body.arguments[carried]
+    return (position, op.inits[carried]) if stays else None
 
 
 @to_linalg

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -21,10 +22,14 @@ from passctl_linalg import (
     sizes_of,
     to_linalg,
 )
-from passctl_mhlo.ops.reduction import Reduce, ReduceWindow, Reduction, SelectAndScatter
+from passctl_mhlo.ops.elementwise import Add, And, Maximum, Minimum, Multiply, Or
+from passctl_mhlo.ops.reduction import Reduce, ReduceWindow, Reduction, SelectAndScatter, combiner
+from passctl_mhlo.ops.windows import WindowAxis
 from passctl_mhlo.to_linalg.elementwise import call
 from passctl_mhlo.to_linalg.indexing import all_of, extract_if_inside
 from passctl_mhlo.to_linalg.movement import margins, pad
+
+_SHORT_AXIS = 32
 
 
 def _reduce(
@@ -45,6 +50,41 @@ def lower_reduce(op: Reduce, b: Converter) -> list[Value]:
     order = [axis for axis in range(len(sizes)) if axis not in reduced] + reduced
     axes = [AffineDim(order.index(axis)) for axis in range(len(sizes))]
     return _reduce(op, b, [(x, axes) for x in op.inputs], [sizes[axis] for axis in reduced])
+
+
+@to_linalg
+def lower_running_total(op: ReduceWindow, b: Converter) -> Value | None:
+    """JAX spells `cumsum` and its kin as a window as long as the axis. Doubling takes n log n."""
+    moving = [(axis, each) for axis, each in enumerate(op.window) if each != WindowAxis(1)]
+    if len(moving) != 1 or not _absorbs_its_init(op):
+        return None
+    ((axis, window),), (x,) = moving, op.inputs
+    length = x.type.shape[axis]
+    forward, backward = WindowAxis(length, low=length - 1), WindowAxis(length, high=length - 1)
+    if length <= _SHORT_AXIS or window not in (forward, backward):
+        return None
+    sizes, axes = sizes_of(b, x), loop_indices(x.type.rank)
+
+    def extended(totals: Value, reach: int) -> Value:
+        def element(at: list[Number], own: Number) -> Number:
+            at[axis] += -reach if window == forward else reach
+            exists = (at[axis] >= 0) & (at[axis] < length)
+            at[axis] = at[axis].clamp(0, length - 1)
+            return exists.select(call(b, op.body, [extract(b, totals, at), own])[0], own)
+
+        return generic(b, sizes, element, [(totals, axes)])[0]
+
+    init = op.inits[0]
+    (x,) = generic(b, sizes, lambda at, own: call(b, op.body, [extract(b, init), own]), [(x, axes)])
+    return functools.reduce(extended, [1 << k for k in range((length - 1).bit_length())], x)
+
+
+def _absorbs_its_init(op: Reduction) -> bool:
+    """Whether neither the order of the elements nor the number of inits among them matters."""
+    combine, init = combiner(op.body), op.inits[0].literal
+    neutral = {Add: 0, Multiply: 1}.get(type(combine)) if combine else None
+    is_neutral = init is not None and neutral is not None and init.splat == neutral
+    return is_neutral or isinstance(combine, Maximum | Minimum | And | Or)
 
 
 @to_linalg

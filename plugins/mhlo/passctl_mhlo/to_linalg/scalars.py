@@ -152,11 +152,11 @@ def _shift_arithmetic(op: hlo.Binary, x: Number, amount: Number) -> Number:
 @_scalar(hlo.Compare)
 def _compare(op: hlo.Compare, x: Number, y: Number) -> Number:
     if op.compare_type == "TOTALORDER" and x.type.is_float:
-        x, y = _total_order(x), _total_order(y)
+        x, y = total_order(x), total_order(y)
     return x.compare(op.direction.lower(), y)
 
 
-def _total_order(x: Number) -> Number:
+def total_order(x: Number) -> Number:
     """An integer that orders floats from -NaN through -0 and 0 to NaN."""
     assert isinstance(x.type, FloatType)
     if x.type.format.style == "power":

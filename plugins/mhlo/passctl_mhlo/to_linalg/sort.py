@@ -4,11 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import Converter, Value, i32, i64, index
-from passctl_linalg import Number, Size, extract, generic, repeat, sizes_of, to_linalg
+from passctl import AffineDim, Converter, Value, i32, i64, index
+from passctl_linalg import (
+    Number,
+    Size,
+    constant,
+    extract,
+    filled,
+    generic,
+    insert_slice,
+    loop_indices,
+    repeat,
+    sizes_of,
+    to_linalg,
+)
+from passctl_mhlo.ops import chlo
 from passctl_mhlo.ops.reduction import Sort
 from passctl_mhlo.to_linalg.elementwise import call
+from passctl_mhlo.to_linalg.scalars import total_order
 from passctl_std.ops import math
+
+_FEW = 32
 
 
 @to_linalg
@@ -55,6 +71,39 @@ def lower_sort(op: Sort, b: Converter) -> list[Value]:
         return [along(x, at, source) for x in op.inputs]
 
     return generic(b, sizes, elements)
+
+
+@to_linalg
+def lower_few_largest(op: chlo.TopK, b: Converter) -> list[Value] | None:
+    """A few searches beat a sort. Each finds the greatest key below the one found before.
+
+    A key holds the element above its position, counted down so that the earlier of equals wins.
+    """
+    element, (*batch, length) = op.x.type.element, sizes_of(b, op.x)
+    if not 0 < op.k <= _FEW or element.width > 32 or element.is_unsigned or element.is_complex:
+        return None
+    axes, last = loop_indices(len(batch) + 1), (1 << 32) - 2
+
+    def key(at: list[Number], x: Number) -> Number:
+        rank = total_order(x) if element.is_float else x
+        return (rank.to(i64) << 32) | (last - at[-1].to(i64))
+
+    def greatest(at: list[Number], key: Number, limit: Number, best: Number) -> Number:
+        return best.max((key < limit).select(key, -(1 << 63)))
+
+    def search(step: Number, found: Value, limits: Value) -> list[Value]:
+        inputs = [(keys, [*axes[:-1], AffineDim(len(axes))]), (limits, axes)]
+        least = constant(b, -(1 << 63), i64)
+        (best,) = generic(b, [*batch, 1], greatest, inputs, over=[length], inits=[least])
+        return [insert_slice(b, best, found, [*[0] * len(batch), step]), best]
+
+    def picked(at: list[Number], key: Number) -> list[Number]:
+        position = last - (key & ((1 << 32) - 1))
+        return [extract(b, op.x, [*at[:-1], position.to(index)]), position.to(i32)]
+
+    (keys,) = generic(b, [*batch, length], key, [(op.x, axes)])
+    inits = [filled(b, [*batch, n], constant(b, (1 << 63) - 1, i64)) for n in (op.k, 1)]
+    return generic(b, [*batch, op.k], picked, [(repeat(b, op.k, inits, search)[0], axes)])
 
 
 def _levels(length: Size) -> Size:
