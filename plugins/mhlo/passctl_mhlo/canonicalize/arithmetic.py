@@ -8,7 +8,6 @@ from typing import Any
 from passctl import Builder, FloatType, Type, Value, canonical
 from passctl_mhlo.canonicalize.common import full, source_type, splat
 from passctl_mhlo.ops import elementwise as e
-from passctl_mhlo.ops.movement import Reshape
 from passctl_mhlo.ops.reduction import Reduce, combiner
 
 Associative = e.Add | e.Multiply | e.Maximum | e.Minimum | e.And | e.Or | e.Xor
@@ -75,25 +74,19 @@ def trivial_operand(
     if pair is None or op.type.is_complex:
         return None
     constant, other = pair
-    if _is_neutral(op, splat(constant)):
+    number = splat(constant)
+    if _is_neutral(op, number):
         return other
-    return constant if is_discrete(op.type) and _absorbs(op, splat(constant)) else None
+    if number == 0 and isinstance(op, e.Add) and ignores_added_zero(other):
+        return other
+    return constant if is_discrete(op.type) and _absorbs(op, number) else None
 
 
-@canonical
-def add_zero_to_sum(op: e.Add, b: Builder) -> Value | None:
-    """Adding 0.0 changes nothing where the other operand cannot be -0.0."""
-    pair = splat_and_other(op) if op.type.is_float else None
-    return pair[1] if pair and splat(pair[0]) == 0 and _is_never_minus_zero(pair[1]) else None
-
-
-def _is_never_minus_zero(value: Value) -> bool:
-    if isinstance(value, Reshape):
-        value = value.x
+def ignores_added_zero(value: Value) -> bool:
+    """Whether `value` is known never to be -0.0, the one number that adding 0.0 changes."""
     op = value.owner
     if isinstance(op, Reduce):
-        is_sum = isinstance(combiner(op.body), e.Add)
-        return is_sum and repr(splat(op.inits[0])) == "0.0"
+        return isinstance(combiner(op.body), e.Add) and repr(splat(op.inits[0])) == "0.0"
     if isinstance(op, e.Convert):
         return is_discrete(source_type(op))
     return isinstance(op, e.Abs | e.Exponential)

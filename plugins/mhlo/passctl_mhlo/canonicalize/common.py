@@ -45,12 +45,17 @@ def only_reshapes(op: BroadcastInDim) -> bool:
     return is_sorted([op.dimensions[axis] for axis in long_axes(source)])
 
 
+def unreshaped(value: Value) -> Value:
+    """What `value` is a reshape of, or else itself."""
+    if isinstance(value, Reshape) or (isinstance(value, BroadcastInDim) and only_reshapes(value)):
+        return value.x if value.x.type.static else value
+    return value
+
+
 def reshaped(value: Value, shape: Sequence[int]) -> Value:
     """`value` in another shape, with as few ops as that takes."""
-    if isinstance(value, Reshape) or (isinstance(value, BroadcastInDim) and only_reshapes(value)):
-        value = value.x
-    type = value.type.with_shape(shape)
-    return value if value.type is type else Reshape(value, type=type)
+    source, type = unreshaped(value), value.type.with_shape(shape)
+    return source if source.type is type else Reshape(source, type=type)
 
 
 def source_type(op: Op) -> Type:

@@ -20,6 +20,8 @@ from passctl_mhlo.ops.movement import (
     Transpose,
 )
 
+_TAKES_IN = (BroadcastInDim, Reshape)
+
 
 @canonical
 def broadcast_leading_axes(op: Broadcast, b: Builder) -> Value | None:
@@ -58,7 +60,7 @@ def broadcast_without_repeats(op: BroadcastInDim, b: Builder) -> Value | None:
     if x.type is op.type:
         return x
     # A move that follows takes this one in, which saves a rewrite.
-    if isinstance(op.only_user, BroadcastInDim | Reshape) and not op.sig.annotations:
+    if not op.sig.annotations and all([isinstance(u, _TAKES_IN) for u in op.users]):
         return None
     return Reshape(x, type=op.type)
 

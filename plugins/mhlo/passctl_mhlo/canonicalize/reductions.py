@@ -5,8 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from passctl import Builder, Replacement, Value, canonical
+from passctl_mhlo.canonicalize.arithmetic import ignores_added_zero
 from passctl_mhlo.canonicalize.axes import is_sorted
-from passctl_mhlo.canonicalize.common import lifted, rebuilt, reshaped, splat, spread
+from passctl_mhlo.canonicalize.common import (
+    applied,
+    lifted,
+    rebuilt,
+    reshaped,
+    splat,
+    spread,
+    unreshaped,
+)
 from passctl_mhlo.canonicalize.regions import (
     in_place_of,
     needed_positions,
@@ -14,7 +23,7 @@ from passctl_mhlo.canonicalize.regions import (
     pruned,
     used_results,
 )
-from passctl_mhlo.ops.elementwise import And, Maximum, Minimum, Or
+from passctl_mhlo.ops.elementwise import Add, And, Maximum, Minimum, Or
 from passctl_mhlo.ops.movement import Transpose
 from passctl_mhlo.ops.reduction import Map, Reduce, ReduceWindow, Reduction, Sort, combiner
 
@@ -45,7 +54,14 @@ def reduce_one_element(op: Reduce, b: Builder) -> Replacement:
         return None
     if any(init.literal is None for init in op.inits):  # Broadcasting them would add ops.
         return None
-    return _combined_once(op, [reshaped(x, op.types[0].shape) for x in op.inputs])
+    shape, x = op.types[0].shape, unreshaped(op.inputs[0])
+    combine = combiner(op.body)
+    if combine is None or combine.type.element is not x.type.element:
+        return _combined_once(op, [reshaped(each, shape) for each in op.inputs])
+    # Autodiff makes many such sums. With the reshape last, the next move can take it in.
+    if not (isinstance(combine, Add) and splat(op.inits[0]) == 0 and ignores_added_zero(x)):
+        x = applied(combine, [spread(op.inits[0], x.type.shape), x], x.type.shape)
+    return [reshaped(x, shape)]
 
 
 @canonical

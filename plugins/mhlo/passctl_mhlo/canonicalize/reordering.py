@@ -30,17 +30,32 @@ def _common_moves(op: Op) -> list[Op]:
     return moves if source_type(first).static and op.type.width else []
 
 
+def _moved_last(op: Op, moves: list[Op]) -> Op:
+    shape = source_type(moves[0]).shape
+    sources: dict[Value, Value] = {move: move.operands[0] for move in moves}
+    early = applied(op, [sources.get(x) or spread(x, shape) for x in op.operands], shape)
+    return rebuilt(moves[0], [early], [op.type])
+
+
 @canonical
 def compute_before_moving(op: Elementwise, b: Builder) -> Value | None:
-    """Ahead of a broadcast there are fewer elements, and other moves then merge."""
+    """Ahead of a broadcast there are fewer elements; ahead of two equal moves, one is saved."""
     moves = _common_moves(op)
     if not moves:
         return None
-    first, shape = moves[0], source_type(moves[0]).shape
-    freed = sum([move.only_user is op for move in moves])
-    gains = source_type(first).size < op.type.size or type(op.only_user) is type(first)
-    if freed < (1 if gains else 2):
+    needed = 1 if source_type(moves[0]).size < op.type.size else 2
+    if len(moves) < needed or sum([len(move.users) == 1 for move in moves]) < needed:
         return None
-    sources: dict[Value, Value] = {move: move.operands[0] for move in moves}
-    early = applied(op, [sources.get(x) or spread(x, shape) for x in op.operands], shape)
-    return rebuilt(first, [early], [op.type])
+    return _moved_last(op, moves)
+
+
+@canonical
+def bring_transposes_together(op: Transpose, b: Builder) -> Value | None:
+    """Two transposes with an elementwise op between them can then merge."""
+    between = op.x
+    if not isinstance(between, Elementwise) or not between.only_user:
+        return None
+    moves = _common_moves(between)
+    if not any(isinstance(move, Transpose) and move.only_user for move in moves):
+        return None
+    return rebuilt(op, [_moved_last(between, moves)], [op.type])

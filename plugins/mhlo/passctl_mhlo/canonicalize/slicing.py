@@ -5,9 +5,8 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from operator import add
 
-from passctl import Builder, Value, canonical
+from passctl import Builder, Op, Value, canonical
 from passctl_mhlo.canonicalize.axes import keeps_long_axes, long_axes, surviving_axes
 from passctl_mhlo.canonicalize.common import applied, reshaped, source_type, splat, spread
 from passctl_mhlo.ops.elementwise import Elementwise
@@ -141,15 +140,27 @@ def pad_only_fill(op: Pad, b: Builder) -> Value | None:
     return spread(op.fill, op.type.shape) if only_fill and op.type.static else None
 
 
+def _extends(outer: Op | None, inner: Value) -> bool:
+    """Whether both are pads, and `outer` only adds more of the same fill at the edges."""
+    if not (isinstance(inner, Pad) and isinstance(outer, Pad)) or any(outer.interior):
+        return False
+    amounts = inner.low + inner.high + outer.low + outer.high
+    return min(amounts, default=0) >= 0 and outer.operands == (inner, inner.fill)
+
+
 @canonical
 def merge_pads(op: Pad, b: Builder) -> Value | None:
-    inner = op.x
-    if not isinstance(inner, Pad) or any(op.interior):
+    # Only the last of a chain is rewritten, as the others then die.
+    if not isinstance(op.x, Pad) or _extends(op.only_user, op):
         return None
-    if min((0, *inner.low, *inner.high, *op.low, *op.high)) < 0 or inner.fill is not op.fill:
+    chain = [op]
+    while isinstance(inner := chain[-1].x, Pad) and _extends(chain[-1], inner):
+        chain.append(inner)
+    if len(chain) == 1:
         return None
-    low, high = tuple(map(add, inner.low, op.low)), tuple(map(add, inner.high, op.high))
-    return Pad(inner.x, op.fill, low, high, inner.interior, type=op.type)
+    low = tuple(map(sum, zip(*[pad.low for pad in chain], strict=True)))
+    high = tuple(map(sum, zip(*[pad.high for pad in chain], strict=True)))
+    return Pad(chain[-1].x, op.fill, low, high, chain[-1].interior, type=op.type)
 
 
 def _same_splat(x: Value, y: Value) -> bool:
