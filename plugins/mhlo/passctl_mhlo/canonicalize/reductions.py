@@ -96,7 +96,7 @@ def reduce_to_constant(op: Reduce, b: Builder) -> Replacement:
 @canonical
 def reduce_transpose(op: Reduce, b: Builder) -> Replacement:
     x = op.inputs[0]
-    if not isinstance(x, Transpose) or len(op.types) > 1:
+    if not isinstance(x, Transpose) or len(op.types) > 1 or not x.only_user:
         return None
     reduced = picked(x.permutation, sorted(op.dimensions))
     if not (is_sorted(reduced) and is_sorted([i for i in x.permutation if i not in reduced])):
