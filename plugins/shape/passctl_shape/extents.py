@@ -188,7 +188,9 @@ class Extents:
         type, literal = value.type, value.literal
         if literal is not None and holds_extents(literal.type):
             contents = literal.values
-        if dims is None and contents is not None and type.ranked and type.rank == 1:
+        if contents is not None and is_tensor(type) and type.size not in (DYNAMIC, len(contents)):
+            contents = None  # The op fails when it runs.
+        if contents is not None and type.ranked and type.rank == 1:
             dims = [len(contents)]
         known = self._completed_dims(value, dims)
         if contents is None and known is not None and _is_followed(type, known):

@@ -136,3 +136,16 @@ func.func @main(%x: !V, %p: tensor<i1>) -> !V {
   }
   return %0 : !V
 }
+
+// -----
+
+!Bounded = tensor<?xf32, #stablehlo.bounds<3>>
+
+// CHECK-LABEL: func @main
+// CHECK-NEXT: stablehlo.slice %arg0 [0:2] : (tensor<3xf32>) -> tensor<2xf32>
+// CHECK-NEXT: return
+func.func @main(%x: tensor<3xf32>, %p: tensor<i1>) -> !Bounded {
+  %two = stablehlo.constant dense<2> : tensor<i32>
+  %0 = stablehlo.set_dimension_size %x, %two, dim = 0 : (tensor<3xf32>, tensor<i32>) -> !Bounded
+  return %0 : !Bounded
+}

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from passctl import (
     DYNAMIC,
     Builder,
+    Error,
     Extent,
     TensorType,
     TupleType,
     Type,
     UnrankedType,
     Value,
+    compatible,
     index,
     is_tensor,
 )
@@ -67,6 +69,8 @@ def cast(value: Value, type: Type, b: Builder) -> Value:
     """`value` under a compatible type."""
     if value.type is type:
         return value
+    if not compatible(value.type, type):
+        raise Error(f"a value turns out to be {value.type}, where {type} is needed")
     if isinstance(type, TupleType):
         items = [b.emit(GetTupleElement(value, i)) for i in range(len(type.items))]
         return b.emit(Tuple([cast(x, t, b) for x, t in zip(items, type.items, strict=True)]))

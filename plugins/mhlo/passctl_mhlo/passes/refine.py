@@ -31,7 +31,6 @@ _DYNAMIC_OPS = (
     movement.DynamicPad,
     movement.DynamicReshape,
     movement.RealDynamicSlice,
-    movement.SetDimensionSize,
     sources.DynamicIota,
 )
 

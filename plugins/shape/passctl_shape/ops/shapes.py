@@ -9,7 +9,7 @@ from passctl import (
     CONSTANT,
     DENSE,
     DYNAMIC,
-    INDEX,
+    IDEMPOTENT,
     PURE,
     STRING,
     TERMINATOR,
@@ -114,6 +114,11 @@ class Broadcast(ShapeOp, name="broadcast", traits=[COMMUTATIVE]):
         lengths = [length_of(type) for type in self.sig.operand_types]
         return DYNAMIC if DYNAMIC in lengths else max(lengths, default=0)
 
+    def shape(self, s: Shapes) -> Type:
+        found = super().shape(s)
+        # A wrong length is a failure at run time, since rewrites may be what brings it to light.
+        return found if s.inferring or found is shape_type else self.type
+
 
 class AnyShape(Computation, name="any", traits=[COMMUTATIVE], returns=SHAPE):
     """Any one of several shapes that are known to be equal."""
@@ -203,7 +208,7 @@ class Min(Extremum, name="min"):
     """The lesser of two sizes, or of two shapes of one rank extent by extent."""
 
 
-class Meet(Op, dialect=dialect, name="meet", traits=[COMMUTATIVE], returns=SHAPE | SIZE):
+class Meet(Op, dialect=dialect, name="meet", traits=[IDEMPOTENT], returns=SHAPE | SIZE):
     """One of two shapes or sizes. It fails, with `error`, unless they are equal."""
 
     lhs: Value = operand(SHAPE | SIZE)
