@@ -156,9 +156,9 @@ def work(text):
         ("shape-legalize-to-stablehlo", RANKED),
     ],
 )
-def test_passes_keep_results_and_failed_constraints(passes, shapes, seeds=range(120)):
+def test_passes_keep_results_and_failed_constraints(passes, shapes):
     seen = {"passed": 0, "failed": 0}
-    for seed in seeds:
+    for seed in range(120):
         program = Program(seed, shapes, boxed=True)
         before, after = passctl.parse(str(program)), transformed(program, passes)
         for _ in range(3):

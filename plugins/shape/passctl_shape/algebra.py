@@ -8,7 +8,7 @@ every operation bounded.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import reduce
 
 from passctl import OPERATORS, Dim, Extent, Formula, Symbolic, Type
@@ -72,17 +72,18 @@ class Algebra:
         """What an extent that is a lone symbol stands for; otherwise `None`."""
         return self._meanings.get(extent)
 
-    def normal(self, extent: Extent) -> Extent:
-        """The normal form of what a shape rule computed."""
+    def normal(self, extent: Extent, resolve: Callable[[Extent], Extent] = lambda n: n) -> Extent:
+        """The normal form of what a shape rule computed. `resolve` may know more of its leaves."""
         spine: list[Formula] = []  # A sum over many operands leans to the left.
         while isinstance(extent, Formula):
             spine.append(extent)
             extent = extent.left
+        extent = resolve(extent)
         if not isinstance(extent, (int, Polynomial)):
             is_dim = isinstance(extent, Dim)
             extent = self.symbol(extent, nonnegative=is_dim, data=not is_dim)
         for formula in reversed(spine):
-            extent = self.apply(formula.operator, extent, self.normal(formula.right))
+            extent = self.apply(formula.operator, extent, self.normal(formula.right, resolve))
         return extent
 
     def apply(self, operator: str, a: Extent, b: Extent) -> Extent:

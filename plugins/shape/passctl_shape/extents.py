@@ -225,13 +225,22 @@ class Extents:
         dims: list[Extent] = []
         for axis, (stated, extent) in enumerate(zip(declared, derived, strict=True)):
             if stated == DYNAMIC and not isinstance(extent, Unknown):
-                extent = self.algebra.normal(extent)
+                extent = self.algebra.normal(extent, self._resolved)
             if stated != DYNAMIC:
                 extent = stated
             elif isinstance(extent, Unknown) or (isinstance(extent, int) and extent < 0):
                 extent = self.algebra.normal(Dim(value, axis))
             dims.append(extent)
         return tuple(dims)
+
+    def _resolved(self, leaf: Extent) -> Extent:
+        """What is known of a leaf that a shape rule made itself, without asking `Shapes`."""
+        found = None
+        if isinstance(leaf, Dim):
+            found = item_at(self.dims(leaf.value), leaf.axis)
+        elif isinstance(leaf, Element):
+            found = item_at(self.contents(leaf.value), leaf.position)
+        return found[0] if found else leaf
 
 
 class _SymbolicShapes(Shapes):

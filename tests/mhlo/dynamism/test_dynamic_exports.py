@@ -93,3 +93,15 @@ def test_partly_refined_module_still_takes_any_batch():
     for batch in (1, 5):
         x = np.arange(batch * 4, dtype=np.float32).reshape(batch, 4)
         np.testing.assert_allclose(passctl.evaluate(passctl.parse(text), x)[0], x - x.mean(0) + 4)
+
+
+@pytest.mark.parametrize("name", ["mean", "reshape", "stride", "pad", "gradient", "branch", "scan"])
+def test_optimized_module_takes_any_batch_that_it_took(name):
+    module = passctl.parse(exported(FUNCTIONS[name]))
+    passctl.Pipeline.parse("optimize").run(module)
+    for batch in (3, 8):
+        x = np.random.default_rng(batch).normal(size=(batch, 4)).astype(np.float32)
+        found, expected = passctl.evaluate(module, x)[0], jax.jit(FUNCTIONS[name])(x)
+        np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)
+    with pytest.raises(passctl.Error, match="shape_assertion"):
+        passctl.evaluate(module, x[:2])

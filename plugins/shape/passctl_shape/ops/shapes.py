@@ -10,6 +10,7 @@ from passctl import (
     DENSE,
     DYNAMIC,
     IDEMPOTENT,
+    INDEX,
     PURE,
     STRING,
     TERMINATOR,
