@@ -2,52 +2,80 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
+import pkgutil
 import re
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from passctl.cli import evaluate, opt, plugin, reference, run
 from passctl.cli.console import report_error
 from passctl.errors import Error
 from passctl.plugins.registry import using_plugins
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command("run")(run.run)
-app.command("opt", context_settings={"ignore_unknown_options": True})(opt.opt)
-app.command("eval")(evaluate.evaluate)
-app.command("list")(reference.list_names)
-app.command("show")(reference.show)
-app.command("schema")(reference.schema)
-app.add_typer(plugin.app, name="plugin")
+if TYPE_CHECKING:
+    from typer import Typer
+
+_COMMANDS = {
+    "run": "run:run",
+    "opt": "opt:opt",
+    "eval": "evaluate:evaluate",
+    "list": "reference:list_names",
+    "show": "reference:show",
+    "schema": "reference:schema",
+    "plugin": "plugin:app",
+}
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"passctl {version('passctl')}")
-        raise typer.Exit
-
-
-@app.callback()
-def passctl(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Run compiler passes on MLIR modules."""
+def console() -> None:
+    """`main` as a process of its own, which has no garbage worth finding as it starts or ends."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    app = _app(sys.argv[1:])
+    gc.enable()
+    _run(app, sys.argv[1:])
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    _run(_app(arguments), arguments)
+
+
+def _app(arguments: list[str]) -> Typer:
+    """With only the command that is asked for, since each takes time to import and set up."""
+    import typer
+
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+    def print_version(wanted: bool) -> None:
+        if wanted:
+            from importlib.metadata import version
+
+            print(f"passctl {version('passctl')}")
+            raise typer.Exit
+
+    flag = typer.Option(False, "--version", callback=print_version, help="Print the version.")
+
+    @app.callback()
+    def passctl(version: bool = flag) -> None:
+        """Run compiler passes on MLIR modules."""
+
+    for name in [word for word in arguments[:1] if word in _COMMANDS] or _COMMANDS:
+        command = pkgutil.resolve_name(f"passctl.cli.{_COMMANDS[name]}")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name, context_settings={"ignore_unknown_options": name == "opt"})(command)
+    return app
+
+
+def _run(app: Typer, arguments: list[str]) -> None:
     if arguments[:1] == ["opt"]:  # `mlir-opt` takes long flags with one dash too.
         arguments = [re.sub(r"^-(?=[a-z][a-z-])", "--", argument) for argument in arguments]
     try:

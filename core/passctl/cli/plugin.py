@@ -33,7 +33,7 @@ def new(
 def check(
     name: Annotated[str, Argument(metavar="NAME", show_default=False)],
     examples: Annotated[
-        list[Path] | None, Argument(metavar="[EXAMPLE.mlir]...", show_default=False)
+        list[Path] | None, Argument(metavar="EXAMPLE.mlir", show_default=False)
     ] = None,
     verbose: Annotated[bool, Option("-v", "--verbose", help="List what passed, too.")] = False,
 ) -> None:

@@ -1,0 +1,58 @@
+"""The documentation's code and commands, as written."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pages import follow, page, python_of
+
+HERE = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def test_the_tutorial_works_from_a_wheel(installed, tmp_path):
+    pytest.importorskip("mypy")
+    follow(page("writing-a-plugin.md"), tmp_path, installed)
+    assert (
+        len(
+            next(tmp_path.glob("*/src/*/ops.py"))
+            .read_text()
+            .partition("\n\n\nclass Silu")[0]
+            .splitlines()
+        )
+        < 40
+    )
+
+
+def test_the_python_api(tmp_path):
+    subprocess.run(
+        [sys.executable, "-c", python_of(page("python-api.md"))], cwd=tmp_path, check=True
+    )
+
+
+def test_the_reference_is_a_sound_plugin(passctl_in):
+    Path("grid.py").write_text(python_of(page("plugin-reference.md")))
+    Path("tiles.mlir").write_text("""
+      func.func @main(%x: tensor<?x2xf32>) -> tensor<?x12xf32>
+          attributes {grid.of = !grid.mesh<[2, 4], f32>, grid.with = #grid.halo<1, "wrap">} {
+        %0 = grid.tile %x along 1 : (tensor<?x2xf32>) -> tensor<?x4xf32>
+        %1 = grid.tile %0 along 1 times 3 : (tensor<?x4xf32>) -> tensor<?x12xf32>
+        return %1 : tensor<?x12xf32>
+      }""")
+    assert passctl_in("plugin", "check", "grid.py", "tiles.mlir").stdout.endswith(
+        " 0 failed, 0 warnings\n"
+    )
+    assert "Repeats `x`" in passctl_in("show", "grid.tile", "--load-plugin", "grid.py").stdout
+
+
+def test_jax_and_iree(tmp_path):
+    for package in ("jax", "iree.compiler", "iree.runtime"):
+        pytest.importorskip(package)
+    follow(page("frameworks.md", "JAX", "IREE"), tmp_path, HERE)
+
+
+def test_pytorch(tmp_path):
+    pytest.importorskip("torch_mlir")
+    follow(page("frameworks.md", "PyTorch"), tmp_path, HERE)
