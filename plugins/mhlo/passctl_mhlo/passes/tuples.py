@@ -148,7 +148,10 @@ class _Flattener:
             return [value]
         if isinstance(value, Tuple | GetTupleElement):
             self._loose.append(value)
-        items = [self._emit(GetTupleElement(value, i), b) for i in range(len(value.type.items))]
+        if isinstance(value, Tuple) and not value.sig.annotations:
+            items = value.items
+        else:
+            items = [self._emit(GetTupleElement(value, i), b) for i in range(len(value.type.items))]
         return [leaf for item in items for leaf in self._unpack(item, b)]
 
     def clean_up(self) -> None:

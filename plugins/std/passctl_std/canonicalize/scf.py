@@ -1,15 +1,11 @@
-"""Canonical rules for `scf`.
-
-A rule that drops carried values edits a copy of the regions. The old op then still uses all that
-it did, so the driver learns what has become dead when that op goes.
-"""
+"""Canonical rules for `scf`."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
 
-from passctl import Builder, Op, Region, Value, canonical, create, is_tensor
+from passctl import Block, Builder, Op, Region, Value, canonical, create, is_tensor
 from passctl_std.canonicalize.cf import simplify_blocks
 from passctl_std.canonicalize.common import number, pattern
 from passctl_std.ops import arith, scf
@@ -26,6 +22,16 @@ def _without(items: Sequence[T], dropped: Collection[int], skip: int = 0) -> lis
 def _is_outside(value: Value, op: Op) -> bool:
     """For a value that is visible at the end of one of the op's regions."""
     return value.block is None or value.block.parent is not op
+
+
+def _taken(body: Region) -> Region:
+    """The region, for a new op. The old op keeps a copy of the terminator.
+
+    When that op is erased, the driver thus looks again at what is no longer passed on.
+    """
+    taken = body.take()
+    body.append(Block()).insert(taken.block.terminator.clone())
+    return taken
 
 
 def _trim_end(body: Region, dropped: Known, skip: int = 0) -> Region:
@@ -95,7 +101,7 @@ def drop_branch_results(op: scf.If | scf.IndexSwitch, b: Builder) -> list[Value 
             dropped[i] = arith.Select(op.condition, *given)
     if not dropped:
         return None
-    branches = [_trim_end(branch.clone(), dropped) for branch in op.regions]
+    branches = [_trim_end(_taken(branch), dropped) for branch in op.regions]
     return _rebuilt(op, b, op.operands, branches, dropped)
 
 
@@ -136,7 +142,7 @@ def drop_carried_values(op: scf.For, b: Builder) -> list[Value | None] | None:
             dropped[i] = None
     if not dropped:
         return None
-    body = _trim_arguments(_trim_end(op.body.clone(), dropped), dropped, 1)
+    body = _trim_arguments(_trim_end(_taken(op.body), dropped), dropped, 1)
     return _rebuilt(op, b, _without(op.operands, dropped, 3), [body], dropped)
 
 
@@ -157,7 +163,7 @@ def drop_while_inputs(op: scf.While, b: Builder) -> list[Value | None] | None:
             dropped[i] = init
     if not dropped:
         return None
-    regions = [_trim_arguments(op.before.clone(), dropped), _trim_end(op.after.clone(), dropped)]
+    regions = [_trim_arguments(_taken(op.before), dropped), _trim_end(_taken(op.after), dropped)]
     return _rebuilt(op, b, _without(op.inits, dropped), regions, {})
 
 
@@ -172,5 +178,5 @@ def drop_while_outputs(op: scf.While, b: Builder) -> list[Value | None] | None:
             dropped[i] = None
     if not dropped:
         return None
-    regions = [_trim_end(op.before.clone(), dropped, 1), _trim_arguments(op.after.clone(), dropped)]
+    regions = [_trim_end(_taken(op.before), dropped, 1), _trim_arguments(_taken(op.after), dropped)]
     return _rebuilt(op, b, op.inits, regions, dropped)

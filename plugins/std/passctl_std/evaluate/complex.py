@@ -22,7 +22,7 @@ _EXACT: dict[type[Op], Callable[..., Array]] = {
     complex.Re: np.real,
     complex.Sub: np.subtract,
 }
-_APPROXIMATE: dict[type[Op], Callable[..., Array]] = {
+_APPROXIMATE: dict[type[Op], Callable[..., object]] = {
     complex.Abs: np.abs,
     complex.Angle: np.angle,
     complex.Atan2: numerics.atan2,
@@ -48,7 +48,7 @@ def exact_function(op: Op, *operands: Array) -> Array:
 
 
 @reference.on(*_APPROXIMATE)
-def approximate_function(op: Op, *operands: Array) -> Array:
+def approximate_function(op: Op, *operands: Array) -> object:
     """With more digits, NumPy's error is rounded away."""
     return _APPROXIMATE[type(op)](*map(numerics.precise, operands))
 

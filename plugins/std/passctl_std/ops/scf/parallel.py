@@ -69,7 +69,7 @@ class ReduceReturn(Op, dialect=dialect, name="reduce.return", results=0, traits=
 class Reduce(Op, dialect=dialect, name="reduce", results=0, traits=[TERMINATOR]):
     """Ends a round of `scf.parallel`. Each region combines one of `values` into a result."""
 
-    values: Sequence[Value] = operands(default=())
+    values: Sequence[Value] = operands()
     reducers: Sequence[Region] = regions()
     syntax = "(`(` $values^ `:` type($values) `)`)? custom<reducers> attr-dict"
 
