@@ -1,4 +1,4 @@
-"""`exp`, `log`, `tanh`, `erf` and `erfc` on `f32`, without branches, so that they run on vectors.
+"""Elementary functions of `f32` without branches, so that they run on vectors.
 
 Each polynomial is a minimax fit of the relative error on the stated range.
 """
@@ -14,6 +14,7 @@ _LN2_HIGH = 0.693359375
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _ROUNDER = 1.5 * 2**23
 """Adding it leaves the nearest integer in the low bits of a float."""
+_ROUNDER_BITS = 0x4B400000
 _MANTISSA, _BIAS = 23, 127
 
 _EXP = (0.0013814602, 0.008368716, 0.04166839, 0.16666521, 0.49999994)
@@ -54,20 +55,40 @@ def _power_of_two(exponent: Reg) -> Reg:
     return ((exponent + _BIAS) << _MANTISSA).cast("bitcast", "float")
 
 
+def _reduced(x: Reg) -> tuple[Reg, Reg]:
+    """An integer n and a small r, such that x is n ln 2 + r."""
+    shifted = _fma(x, 1 / math.log(2), _ROUNDER)
+    n = shifted - _ROUNDER
+    r = _fma(n, -_LN2_LOW, _fma(n, -_LN2_HIGH, x))
+    return shifted.cast("bitcast", "i32") - _ROUNDER_BITS, r
+
+
+def _small_expm1(r: Reg) -> Reg:
+    return _fma(_polynomial(r, _EXP), r * r, r)
+
+
 def exp(x: Reg, correction: Reg | None = None) -> Reg:
     """`correction` is a part of the exponent that is too small to add to `x`."""
     # An underflow is slow on many processors, and masked attention asks for little else.
     vanishes = x < -104
-    x = _at_most(vanishes.choose(0, x), 89)
-    shifted = _fma(x, 1 / math.log(2), _ROUNDER)
-    n = shifted - _ROUNDER
-    r = _fma(n, -_LN2_LOW, _fma(n, -_LN2_HIGH, x))
-    r = r + correction if correction else r
-    mantissa = _fma(_polynomial(r, _EXP), r * r, r) + 1
+    n, r = _reduced(_at_most(vanishes.choose(0, x), 89))
+    mantissa = _small_expm1(r + correction if correction else r) + 1
     # Two factors, since 2ⁿ alone may be no normal number.
-    exponent = shifted.cast("bitcast", "i32") - 0x4B400000
-    half = x.code.binary("ashr", exponent, 1)
-    return vanishes.choose(0, mantissa * _power_of_two(half) * _power_of_two(exponent - half))
+    half = x.code.binary("ashr", n, 1)
+    return vanishes.choose(0, mantissa * _power_of_two(half) * _power_of_two(n - half))
+
+
+def expm1(x: Reg) -> Reg:
+    n, r = _reduced(_at_most((x < -30).choose(-30, x), 89))
+    half_scale = _power_of_two(n - 1)
+    general = _fma(_small_expm1(r), half_scale, half_scale - 0.5) * 2
+    return (x.code.intrinsic("fabs", x) < 2.0**-25).choose(x, general)
+
+
+def log1p(x: Reg) -> Reg:
+    rounded = x + 1
+    lost = ((rounded > 0) & (x < 2.0**24)).choose((x - (rounded - 1)) / rounded, 0)
+    return rounded.equals(1).choose(x, log(rounded) + lost)
 
 
 def log(x: Reg) -> Reg:

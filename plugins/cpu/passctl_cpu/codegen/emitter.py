@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from passctl import Block, Op, RuleTable, Type, Value, dtype_of, is_tensor
 from passctl_cpu.codegen.indices import Index, Position, Symbol, flatten
 from passctl_cpu.codegen.numbers import read, register_type
+from passctl_cpu.codegen.rows import Rows
 from passctl_cpu.codegen.stages import Buffer, Unsupported
+from passctl_cpu.codegen.work import is_slow
 from passctl_cpu.llvm.code import Code, Reg
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import entry_of
@@ -36,12 +38,15 @@ class Held(NamedTuple):
 
 
 class Emitter:
-    """The code of one stage. It is there to compute its `goals`, so it never has them stored."""
+    """The code of one stage. It is there to compute its `goals`, so it never has them stored.
 
-    def __init__(self, kernel: Kernel, goals: Collection[Value] = ()) -> None:
+    Its vectors are `width` registers long.
+    """
+
+    def __init__(self, kernel: Kernel, goals: Collection[Value] = (), width: int = 1) -> None:
         self.kernel = kernel
         self.goals = goals
-        self.code = Code(max(processor().lanes, 8), "ptr", "i64", "i64")
+        self.code = Code(max(processor().lanes, 8) * width, "ptr", "i64", "i64")
         self.pointers: dict[Buffer, Reg] = {}
         self.reads: dict[Buffer, set[tuple[Index, int]]] = {}
         """The offsets at which each buffer is read, with the bytes in an element."""
@@ -54,6 +59,9 @@ class Emitter:
         """Where the loops of each structured op stand."""
         self.copies: Counter[Op] = Counter()
         """How often the code for an op has been written."""
+        self.sums_columns = False
+        """Whether each lane runs down a long column of its own."""
+        self._rows = Rows()
         self._elements: dict[tuple[Value, Position], Reg] = {}
         self._symbols: dict[Reg, Index] = {}
 
@@ -93,9 +101,13 @@ class Emitter:
         op = value.owner
         if op is None or value in self.kernel.stored or self.kernel.stores(value, self, position):
             return self.load(self.kernel.stored[value], value.type, position)
+        if (kept := self._rows.recall(value, position)) is not None:
+            return kept
         self.copies[op] += 1
         found = dict(zip(op.results, self.compute(op, position), strict=True))
         self._elements |= {(x, position): reg for x, reg in found.items() if isinstance(reg, Reg)}
+        if self.goals and isinstance(result := found[value], Reg) and is_slow(op):
+            self._rows.note(value, position, result)
         return found[value]
 
     def load(self, buffer: Buffer, type: Type, position: Position) -> Reg:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from passctl import Affine, AffineBinary, AffineDim
-from passctl_cpu.llvm.code import Code, Reg
+from passctl_cpu.llvm.code import Code, Reg, Scope
 
 _LIMIT = 1 << 63
 
@@ -32,9 +32,21 @@ class Symbol:
 
 @dataclass(eq=False, slots=True)
 class Lane(Symbol):
-    """The number of each lane of a vector. No more than `used` of them count."""
+    """The number of each lane of a vector, in a loop along a row."""
 
-    used: int = 1
+    extent: int = 1
+    """That of the row."""
+    start: Index = field(default_factory=lambda: ZERO)
+    """Where in the row the vector starts."""
+    whole: bool = True
+    """Whether this task visits all of the row."""
+
+
+@dataclass(eq=False, slots=True)
+class TileRow(Symbol):
+    """The counter of a loop with as many rounds as there are lanes, in the scope `around`."""
+
+    around: Scope | None = None
 
 
 @dataclass(frozen=True, slots=True)

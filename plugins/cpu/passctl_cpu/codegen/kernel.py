@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import TERMINATOR, Op, Value, is_tensor
+from passctl import TERMINATOR, Op, Value, is_tensor, to_array
 from passctl_cpu.codegen.emitter import Emitter, native
 from passctl_cpu.codegen.indices import Position
 from passctl_cpu.codegen.nests import Target, nest, window_target
 from passctl_cpu.codegen.numbers import register_type
 from passctl_cpu.codegen.rules.control_flow import run_into
-from passctl_cpu.codegen.stages import Buffer, Stage, Unsupported
-from passctl_cpu.codegen.views import RESHAPES
+from passctl_cpu.codegen.stages import Buffer, Stage, Unsupported, copy_stage
+from passctl_cpu.codegen.views import NESTS, RESHAPES
 from passctl_cpu.codegen.work import is_wasteful
 from passctl_cpu.products.recognition import store_product
 from passctl_linalg.ops import Fill, Generic
@@ -78,6 +78,8 @@ class Kernel:
 
     def store(self, value: Value) -> Buffer:
         """The buffer that holds a value once the stages so far have run."""
+        if value not in self.stored and value.literal and value.literal.splat is None:
+            self.stored[value] = Buffer.holding(to_array(value.literal))
         if value not in self.stored:
             assert value.owner is not None
             targets = [Target(result, self.buffer_for(result)) for result in value.owner.results]
@@ -112,7 +114,7 @@ class Kernel:
                 self._store_control_flow(op, used)
             elif isinstance(op, tensor.InsertSlice) and _is_overlaid_later(op):
                 depth -= 1
-            elif len(overlays := self._overlays(op)) > _MAX_OVERLAYS:
+            elif (overlays := self._overlays(op)) and self._is_better_in_parts(overlays):
                 self._store_in_parts(overlays)
             elif not (isinstance(op, Generic) and store_product(self, op)) and depth > _MAX_DEPTH:
                 self.store(op.results[0])
@@ -137,10 +139,21 @@ class Kernel:
             value = value.dest
         return chain[::-1]
 
+    def _is_better_in_parts(self, chain: Sequence[tensor.InsertSlice]) -> bool:
+        """An update of an argument is, as the host may then let it happen in place."""
+        is_output = any([target.value is chain[-1] for target in self._wanted])
+        is_update = is_output and self._before_reshapes(chain[0].dest) in self.stored
+        return is_update or len(chain) > _MAX_OVERLAYS
+
     def _store_in_parts(self, chain: Sequence[tensor.InsertSlice]) -> None:
-        buffer = self.buffer_for(chain[-1])
-        if not isinstance(chain[0].dest, tensor.Empty):
-            self.write([Target(chain[0].dest, buffer)])
+        buffer, below = self.buffer_for(chain[-1]), self._before_reshapes(chain[0].dest)
+        if below in self.stored:
+            # A part that is made from the old elements is made while they are still there.
+            for op in chain if len(below.users) + len(chain[0].dest.users) > 2 else ():
+                self.store(op.source)
+            self.stages.append(copy_stage(self.stored[below], buffer))
+        elif not isinstance(below, tensor.Empty):
+            self.write([Target(below, buffer)])
         for op in chain:
             self.write([window_target(op, buffer)])
         self.stored[chain[-1]] = buffer
@@ -163,11 +176,5 @@ def _is_overlaid_later(op: tensor.InsertSlice) -> bool:
 
 def _loops_per_element(op: Op) -> bool:
     """Whether an element is computed by a loop, which the lanes of a vector could not share."""
-    inner = op.walk() if op.regions else []
-    loops = [each for each in inner if isinstance(each, scf.For | scf.While)]
-    return any(not isinstance(outer, scf.Structured) for x in loops for outer in _up_to(x, op))
-
-
-def _up_to(op: Op, last: Op) -> list[Op]:
-    ancestors = list(op.ancestors())
-    return ancestors[: ancestors.index(last) + 1]
+    nests = [each for each in (op, *op.walk()) if isinstance(each, NESTS)] if op.regions else []
+    return any([isinstance(inner, scf.For | scf.While) for each in nests for inner in each.walk()])

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
 from typing import NamedTuple
 
-from passctl_cpu.codegen.indices import ZERO, Index, Lane, Position, Symbol, unflatten
-from passctl_cpu.codegen.numbers import within
+from passctl_cpu.codegen.indices import ZERO, Index, Lane, Position, Symbol, TileRow, unflatten
+from passctl_cpu.codegen.numbers import both, within
 from passctl_cpu.llvm.code import Code, Reg
 from passctl_cpu.llvm.jit import processor
 
@@ -55,14 +55,32 @@ def loops(code: Code, shape: Sequence[int], walk: Walk, split: bool = False) -> 
         mask = None
         if vector:
             numbers = code.sequence(list(range(code.lanes)), "i32")
-            lane = Lane(numbers, 0, code.lanes - 1, min(code.lanes, extents[-1]))
-            indices[-1] = indices[-1] * code.lanes + Index.of(lane)
+            start, whole = indices[-1] * code.lanes, shared < len(counts)
+            indices[-1] = start + Index.of(
+                Lane(numbers, 0, code.lanes - 1, extents[-1], start, whole)
+            )
             mask = within(code, indices[-1], extents[-1])
         if walk is Walk.FLAT:
             position = unflatten(indices[0] if indices else ZERO, shape)
         else:
             position = tuple([ZERO if extent == 1 else indices.pop(0) for extent in shape])
         yield Point(position, mask, pieces)
+
+
+@contextmanager
+def tiled_loops(code: Code, shape: Sequence[int], axis: int) -> Iterator[Point]:
+    """As split loops along rows, but each vector is followed by its neighbours along `axis`.
+
+    Together they are a square, which can be read along `axis` and transposed in registers.
+    """
+    tiles = [-(-n // code.lanes) if number == axis else n for number, n in enumerate(shape)]
+    with loops(code, tiles, Walk.ROWS, True) as outer, ExitStack() as stack:
+        position, around = list(outer.position), code.scope
+        row = stack.enter_context(code.loop(0, code.lanes, trips=code.lanes))
+        position[axis] *= code.lanes
+        position[axis] += Index.of(TileRow(row, 0, code.lanes - 1, around))
+        mask = both(outer.mask, within(code, position[axis], shape[axis]))
+        yield Point(tuple(position), mask, outer.pieces)
 
 
 def _outer_loops(counts: Sequence[int]) -> int:

@@ -8,11 +8,11 @@ from __future__ import annotations
 from functools import cache
 
 from passctl import Dense, Type, bf16, f16, f32, f64
-from passctl_cpu.codegen.indices import Index, Lane
+from passctl_cpu.codegen.indices import Index, Lane, TileRow
 from passctl_cpu.codegen.stages import Unsupported
-from passctl_cpu.llvm.code import BITS, Code, Reg
+from passctl_cpu.llvm.code import BITS, Code, Reg, transposed
 from passctl_cpu.llvm.jit import processor
-from passctl_cpu.llvm.memory import advance, load, store
+from passctl_cpu.llvm.memory import advance, allocate, load, store
 
 
 @cache
@@ -92,6 +92,8 @@ def read(pointer: Reg, type: Type, offset: Index) -> Reg:
     code, element = pointer.code, _memory_type(type)
     if not type.size:
         return code.constant(0, register_type(type.element))
+    if not type.is_bool and (turned := _read_transposed(pointer, type, offset)):
+        return turned
     inside = within(code, offset, type.size)
     if offset.varies:
         loaded = load(_address(pointer, type, offset), element, vector=True, mask=inside)
@@ -101,6 +103,25 @@ def read(pointer: Reg, type: Type, offset: Index) -> Reg:
             advance(pointer, inside.choose(place, 0) if inside else place, element), element
         )
     return code.compare("ne", loaded, 0) if type.is_bool else loaded
+
+
+def _read_transposed(pointer: Reg, type: Type, offset: Index) -> Reg | None:
+    """Reads a whole tile ahead of the loop over its rows, if it lies along them."""
+    rows = [atom for atom, step in offset.terms.items() if isinstance(atom, TileRow) and step == 1]
+    lanes = [atom for atom, step in offset.terms.items() if isinstance(atom, Lane) and step != 1]
+    if len(rows) != 1 or len(lanes) != 1:
+        return None
+    code, row, lane, step = pointer.code, rows[0], Index.of(lanes[0]), offset.terms[lanes[0]]
+    corner = offset - Index.of(row) - lane * step
+    assert row.reg is not None and row.around is not None
+    if corner.varies or corner.emit(code).scope.depth > row.around.depth:
+        return None
+    columns = [read(pointer, type, corner + step * i + lane) for i in range(code.lanes)]
+    element, tile = columns[0].element, allocate(code, columns[0].type, code.lanes)
+    with code.resumed(row.around):
+        for i, vector in enumerate(transposed(columns)):
+            store(vector, advance(tile, i * code.lanes, element))
+    return load(advance(tile, row.reg * code.lanes, element), element, vector=True)
 
 
 def write(x: Reg, pointer: Reg, type: Type, offset: Index, mask: Reg | None) -> None:

@@ -11,6 +11,8 @@ from passctl_linalg.ops import Generic
 from passctl_std.ops import tensor
 
 RESHAPES = (tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape, tensor.Cast)
+NESTS = (Generic, tensor.Generate, tensor.Pad)
+"""The ops whose body runs once for each element."""
 
 
 def reshaped(position: Position, shape: Sequence[int], other: Sequence[int]) -> Position:

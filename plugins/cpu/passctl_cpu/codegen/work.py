@@ -38,17 +38,21 @@ def repeats(code: Code, position: Position) -> int:
 def is_wasteful(op: Generic, code: Code, position: Position) -> bool:
     """Whether computing the elements at this position would repeat costly work."""
     size = op.types[0].size
-    work = math.prod(loop_extents(op)) // size * (_SLOW if any(map(_is_slow, op.body.block)) else 1)
+    work = math.prod(loop_extents(op)) // size * (_SLOW if is_slow(op) else 1)
     if work < 4:
         return False
     symbols = {symbol for index in position for symbol in index.symbols}
-    lanes = max([symbol.used for symbol in symbols if isinstance(symbol, Lane)], default=1)
+    lanes = max([min(x.extent, code.lanes) for x in symbols if isinstance(x, Lane)], default=1)
     # What stands outside all loops is still computed by each task.
     times = repeats(code, position) if symbols else TASKS_PER_THREAD * processor().threads
     return times * lanes >= 2 * size and times * work > _NEGLIGIBLE
 
 
-def _is_slow(op: Op) -> bool:
+def is_slow(op: Op) -> bool:
+    return isinstance(op, Generic) and any(map(_is_slow_scalar, op.body.block))
+
+
+def _is_slow_scalar(op: Op) -> bool:
     if isinstance(op, math_ops.AbsF | math_ops.AbsI | math_ops.CopySign | math_ops.FloatTest):
         return False
     divides = isinstance(op, arith.DivF | arith.RemF | arith.DivSI | arith.DivUI)

@@ -17,16 +17,16 @@ import numpy as np
 from passctl import Array, Block, Evaluator, Module, Op, SymbolRef, Value, find_function, lookup
 from passctl_cpu.codegen.kernel import Kernel, is_native
 from passctl_cpu.codegen.stages import Buffer, Unsupported
-from passctl_cpu.codegen.views import RESHAPES
 from passctl_cpu.host.arena import ALIGNMENT
-from passctl_cpu.host.batches import Batch, Draft
+from passctl_cpu.host.batches import Batch
+from passctl_cpu.host.drafts import Draft
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import Library
 from passctl_cpu.lowering import lower
 from passctl_cpu.ops import Launch
 from passctl_flow.ops.flow import Dispatch, Executable
 from passctl_linalg.ops import Generic
-from passctl_std.ops import arith, scf, tensor
+from passctl_std.ops import arith, scf
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Statistics:
     kernels: int = 0
     """The distinct native ones."""
     stages: int = 0
-    """The loop nests and matrix products that the native dispatches run."""
+    """The loop nests, matrix products and copies that the native dispatches run."""
     evaluated: int = 0
     """The dispatches that have no native form, and run in the evaluator."""
     reasons: tuple[str, ...] = ()
@@ -60,6 +60,7 @@ class Program:
         self._kernels: dict[SymbolRef, Kernel | None] = {}
         self._constants: dict[Value, Buffer] = {}
         self._drafts: list[tuple[Draft, list[Value]]] = []
+        self._compile_dispatches(module)
         hosts = [op for op in module.regions[0].block if not isinstance(op, Executable)]
         while hosts:
             for block in [block for region in hosts.pop().regions for block in region.blocks]:
@@ -75,7 +76,7 @@ class Program:
         self._library = Library(nests) if nests else None
         addresses = dict(zip(nests, self._library.addresses, strict=True)) if self._library else {}
         self._batches = [Batch(draft, outputs, addresses) for draft, outputs in self._drafts]
-        self.statistics.stages = len(stages)
+        self.statistics.stages = sum([stage.function is not None for stage in stages])
         self.statistics.arena_bytes = max([batch.arena_bytes for batch in self._batches], default=0)
         self._idle: list[_Workspace] = []
         del self._originals, self._kernels, self._drafts
@@ -94,31 +95,29 @@ class Program:
         return results
 
     def _form_batches(self, block: Block) -> None:
-        draft = Draft(self._constants)
+        draft = Draft(self._kernel_of, self._constants)
         ops = [op for op in block if not isinstance(op, arith.Constant)]
         for is_loose, group in groupby(ops, _is_loose):
             run = list(group)
             if is_loose and self._add_loose(draft, run):
                 continue
             for op in run:
-                if not (
-                    self._add_dispatch(draft, op)
-                    if isinstance(op, Dispatch)
-                    else _add_view(draft, op)
-                ):
+                if draft.accepts(op):
+                    draft.add(op)
+                    draft.ops.append(op)
+                elif draft.ops:
                     self._launch(draft, op)
-                    draft = Draft(self._constants)
+                    draft = Draft(self._kernel_of, self._constants)
 
-    def _add_dispatch(self, draft: Draft, op: Dispatch) -> bool:
-        name = op.entry_points[0]
-        if name not in self._kernels:
-            self._kernels[name] = self._compile(op)
-        kernel = self._kernels[name]
-        self.statistics.dispatches += 1
-        self.statistics.evaluated += kernel is None
-        if kernel is not None:
-            draft.add_kernel([op], kernel, op.arguments, op.results)
-        return kernel is not None
+    def _kernel_of(self, op: Dispatch) -> Kernel | None:
+        return self._kernels[op.entry_points[0]]
+
+    def _compile_dispatches(self, module: Module) -> None:
+        for op in module.walk(Dispatch):
+            if op.entry_points[0] not in self._kernels:
+                self._kernels[op.entry_points[0]] = self._compile(op)
+            self.statistics.dispatches += 1
+            self.statistics.evaluated += self._kernel_of(op) is None
 
     def _compile(self, op: Dispatch) -> Kernel | None:
         body = op.function.regions[0]
@@ -149,18 +148,18 @@ class Program:
         outputs = _used_outside(ops)
         self.statistics.dispatches += 1
         try:
-            draft.add_kernel(ops, Kernel(ops, inputs, outputs), inputs, outputs)
+            draft.add_kernel(Kernel(ops, inputs, outputs), inputs, outputs)
         except Unsupported as reason:
             self.statistics.evaluated += 1
             self.statistics.reasons += (str(reason),)
             return False
+        draft.ops += ops
         self.statistics.kernels += 1
         return True
 
     def _launch(self, draft: Draft, before: Op) -> None:
         """Puts one op in the place of the draft's."""
-        if not draft.ops or before.block is None:
-            return
+        assert before.block is not None
         outputs = _used_outside(draft.ops)
         types = [value.type for value in outputs]
         launch = before.block.insert(Launch(len(self._drafts), draft.inputs, types=types), before)
@@ -177,14 +176,6 @@ def _is_loose(op: Op) -> bool:
     return op.next is not None and not isinstance(op, scf.While | scf.If) and is_native(op)
 
 
-def _add_view(draft: Draft, op: Op) -> bool:
-    is_view = isinstance(op, (*RESHAPES, tensor.Bitcast)) and op.operands[0].literal is None
-    if is_view and is_native(op):
-        draft.add_view(op)
-        return True
-    return False
-
-
 def _used_outside(ops: Sequence[Op]) -> list[Value]:
     inside = {*ops, *[inner for op in ops if op.regions for inner in op.walk()]}
     return [x for op in ops for x in op.results if not inside.issuperset(x.users)]
@@ -198,8 +189,22 @@ class _Workspace:
         self._memory = np.empty(arena_bytes + ALIGNMENT, np.uint8)
         self._arena = self._memory.ctypes.data + -self._memory.ctypes.data % ALIGNMENT
         self._evaluator = Evaluator()
+        body = function.regions[0]
+        ops = list(body.block)
+        self._shortcut: tuple[list[int], list[int]] | None = None
+        """The order of arguments and results, if the function is nothing but one batch."""
+        if len(ops) == 2 and isinstance(ops[0], Launch) and len(batches) == len(body.blocks) == 1:
+            numbers = {x: n for n, x in enumerate((*body.arguments, *ops[0].results))}
+            self._shortcut = (
+                [numbers[x] for x in ops[0].operands],
+                [numbers[x] for x in body.returned],
+            )
 
     def run(self, arguments: Sequence[Any]) -> list[Any]:
+        if self._shortcut:
+            taken, returned = self._shortcut
+            arrays = [*arguments, *self._batches[0]([arguments[n] for n in taken], self._arena)]
+            return [arrays[n] for n in returned]
         self._evaluator.state = {Launch: self._launch}
         return self._evaluator.call(self._function, *arguments)
 

@@ -16,10 +16,12 @@ from functools import cache
 
 from passctl_cpu.llvm.code import Code, Operand, Reg
 from passctl_cpu.llvm.jit import processor, routine
-from passctl_cpu.llvm.memory import Variable, advance, entry_of, store
+from passctl_cpu.llvm.memory import Variable, advance, entry_of, load, store
 
 # The words of the board. Those that are written at different times have cache lines of their own.
 _TAKEN, _FUNCTION, _ARGUMENTS, _TASKS, _UNCLAIMED, _UNFINISHED = 0, 8, 9, 10, 16, 24
+HEADER = 4
+"""The words at the start of a table, and of each stage in it."""
 _PATIENCE = 400
 """How often a helper looks at a free board before it goes to sleep."""
 
@@ -97,23 +99,28 @@ def _write_run() -> Code:
     """See `Crew.run`."""
     code = Code(1, "ptr", "ptr", "ptr")
     address, table, bases = code.parameters
-    board, cursor = _Board(address), Variable.of(code.constant(3, "i64"))
-    arguments = code.effect(f"alloca i64, {entry_of(table, 1)}", "ptr", False)
+    board, cursor = _Board(address), Variable.of(code.constant(HEADER, "i64"))
+    length, most_arguments, any_shares = [entry_of(table, word) for word in range(3)]
+    arguments = code.effect(f"alloca i64, {most_arguments}", "ptr", False)
     shared = Variable.of(code.constant(0, "i1"))
-    with code.when(entry_of(table, 2) > 0):
+    with code.when(any_shares > 0):
         shared.set(board.take())
-    with code.loop(0, entry_of(table, 0)):
+    with code.forever() as end:
+        code.leave(end, cursor.get().equals(length))
         stage = advance(table, cursor.get(), "i64")
-        function, tasks, shares, count = [entry_of(stage, word) for word in range(4)]
+        function, tasks, shares, count = [entry_of(stage, word) for word in range(HEADER)]
         with code.loop(0, count) as i:
-            base, offset = entry_of(bases, entry_of(stage, i * 2 + 4)), entry_of(stage, i * 2 + 5)
-            store(base + offset, advance(arguments, i, "i64"))
-        cursor.set(cursor.get() + count * 2 + 4)
-        together = shared.get() & (shares > 0)
+            base, offset = [entry_of(stage, i * 2 + HEADER + word) for word in range(2)]
+            store(entry_of(bases, base) + offset, advance(arguments, i, "i64"))
+        cursor.set(cursor.get() + count * 2 + HEADER)
+        together, jumps = shared.get() & (shares > 0), function.equals(0)
         with code.when(together):
             board.share(function, arguments, tasks)
-        with code.when(~together), code.loop(0, tasks) as task:
+        with code.when(~together & ~jumps), code.loop(0, tasks) as task:
             _call(function, arguments, task, tasks)
+        with code.when(jumps):
+            holds = load(load(arguments, "ptr", now=True), "i8", now=True)
+            cursor.set(holds.equals(0).choose(tasks, cursor.get()))
     with code.when(shared.get()):
         board.write(_TAKEN, 0)
     return code
@@ -139,9 +146,10 @@ class Crew:
     def run(self, table: bytes, bases: bytes) -> None:
         """Runs stages in order. Both arguments are arrays of 64-bit words.
 
-        The table starts with the number of stages, the most arguments of any, and whether any
-        shares its tasks. Then each stage has a function, its number of tasks, whether it shares
-        them, its number of arguments, and for each one of the `bases` and an offset from it.
+        The table starts with its length, the most arguments of any stage, and whether any shares
+        its tasks. Each stage has a function, its number of tasks, whether it shares them, its
+        number of arguments, and for each of those one of the `bases` and an offset from it.
+        A jump has 0 for its function, and its target for the tasks.
         """
         self._run(self._board, table, bases)
 

@@ -18,16 +18,25 @@ _MANGLED = {"float": "f32", "double": "f64", "ptr": "p0"}
 class Scope:
     """The instructions of a loop body, a branch or a group. It runs about `trips` times."""
 
-    __slots__ = ("depth", "known", "lines", "needs", "open", "trips")
+    __slots__ = ("depth", "known", "lines", "needs", "open", "outer", "trips")
 
     def __init__(self, depth: int, trips: int) -> None:
         self.depth = depth
         self.trips = trips
         self.open = True
+        self.outer: Scope | None = None
+        """The scope that holds it, once it has ended."""
         self.lines: list[str | Scope] = []
         self.known: dict[str, Reg] = {}
         self.needs: set[Scope] = set()
         """The scopes whose registers are used here."""
+
+    def surviving(self) -> Scope:
+        """The innermost scope around this one that has not ended."""
+        scope = self
+        while scope.outer is not None:
+            scope = scope.outer
+        return scope
 
     def text(self) -> str:
         return "\n".join([line if isinstance(line, str) else line.text() for line in self.lines])
@@ -147,6 +156,16 @@ class Reg:
 Operand = Reg | float
 
 
+def transposed(vectors: list[Reg]) -> list[Reg]:
+    """Interleaving the first half with the second, log n times, transposes n vectors."""
+    lanes = len(vectors)
+    half = lanes // 2
+    orders = [[s + i // 2 + i % 2 * lanes for i in range(lanes)] for s in (0, half)]
+    for _ in range(lanes.bit_length() - 1):
+        vectors = [vectors[i].shuffle(vectors[i + half], o) for i in range(half) for o in orders]
+    return vectors
+
+
 class Code:
     """A function without a result. Its `parameters` have the given types."""
 
@@ -223,6 +242,10 @@ class Code:
         scope.needs.update([reg.scope for reg in used])
         self.cost += scope.trips
 
+    def renamed(self, pointer: Reg, scope: Scope) -> Reg:
+        """The same address. Loads through it stay in `scope`, and merge with no earlier ones."""
+        return self._define(scope, f"getelementptr i8, {pointer}, i64 0", "ptr", False, (pointer,))
+
     def alike(self, *operands: Operand, vector: bool = False) -> list[Reg]:
         """The operands as registers of one type: vectors, if any is one."""
         given = [operand for operand in operands if isinstance(operand, Reg)]
@@ -276,8 +299,16 @@ class Code:
         yield inner
         self.scope, inner.open = outer, False
 
+    @contextmanager
+    def resumed(self, scope: Scope) -> Iterator[None]:
+        """Adds to the end of another scope than the current one."""
+        current, self.scope = self.scope, scope
+        yield
+        self.scope = current
+
     def _attach(self, home: Scope, before: str, inner: Scope, after: str) -> None:
         home.lines += [before, inner, after]
+        inner.outer = home
         home.needs.update([scope for scope in inner.needs if scope.open])
 
     @contextmanager

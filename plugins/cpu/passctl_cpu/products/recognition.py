@@ -49,7 +49,8 @@ def store_product(kernel: Kernel, op: Generic) -> bool:
         columns.insert(0, kept.pop())
     rows = [symbol for symbol in kept if symbol not in uses[right]]
     batches = [symbol for symbol in kept if symbol in uses[right]]
-    if not columns or (batches and not rows):
+    # With one row, each element on the right is used once, so a copy of it would not pay.
+    if not columns or not rows:
         return False
 
     (result,) = op.results
@@ -116,7 +117,9 @@ def _factor(
         mixes = [atom.symbols & {*steps} and atom.symbols - {*steps} for atom in offset.terms]
         if not any(mixes) and (is_ready or value.type.size <= views[0][0].type.size):
             starts, (along,) = _table(offset, batches, own), _table(offset, (), steps)
-            return Factor(_stored_as(kernel, value, wanted), starts, along - offset.evaluate({}))
+            along = along - offset.evaluate({})
+            if starts.min() + along.min() >= 0 and starts.max() + along.max() < value.type.size:
+                return Factor(_stored_as(kernel, value, wanted), starts, along)
     return None
 
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from passctl_cpu.llvm.code import BITS, Code, Reg
+from passctl_cpu.llvm.code import BITS, Code, Reg, transposed
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import Variable, advance, allocate, entry_of, load, prefetch, store
 
@@ -144,7 +144,7 @@ def write_pack(element: str, layout: str) -> Code:
         start = advance(source, entry_of(steps, k), element)
         if layout == "steps":
             lines = [advance(start, entry_of(columns, j + i), element) for i in range(code.lanes)]
-            rows = _transposed(
+            rows = transposed(
                 [load(x, element, True, _first_lanes(code, count - k)) for x in lines]
             )
         else:
@@ -155,13 +155,3 @@ def write_pack(element: str, layout: str) -> Code:
         for i, row in enumerate(rows):
             store(row, advance(block, (k + i) * width + j, element))
     return code
-
-
-def _transposed(vectors: list[Reg]) -> list[Reg]:
-    """Interleaving the first half with the second, log n times, transposes n vectors."""
-    lanes = len(vectors)
-    half = lanes // 2
-    orders = [[s + i // 2 + i % 2 * lanes for i in range(lanes)] for s in (0, half)]
-    for _ in range(lanes.bit_length() - 1):
-        vectors = [vectors[i].shuffle(vectors[i + half], o) for i in range(half) for o in orders]
-    return vectors

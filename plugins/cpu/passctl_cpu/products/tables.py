@@ -105,7 +105,7 @@ def product_stage(
     )  # fmt: skip
     buffers = [Buffer.holding(np.asarray(table, np.int64)) for table in tables]
     multiply = routine(write_multiply, element, tile)
-    is_large = batches * rows * columns * steps > _SHARED_WORK
+    is_large = batches * rows * columns * steps > _SHARED_WORK and len(batch) > 1
     return Stage(
         multiply, len(batch), [left.buffer, right.buffer, result, *buffers], shares=is_large
     )

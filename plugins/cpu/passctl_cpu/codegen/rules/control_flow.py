@@ -15,6 +15,7 @@ from passctl_cpu.codegen.loops import loops
 from passctl_cpu.codegen.nests import Target, default_walk, window_target, write_targets
 from passctl_cpu.codegen.numbers import register_type, write
 from passctl_cpu.codegen.stages import Buffer, Unsupported
+from passctl_cpu.codegen.views import NESTS
 from passctl_cpu.llvm.code import Reg
 from passctl_cpu.llvm.memory import Variable
 from passctl_linalg.ops import Fill
@@ -56,7 +57,7 @@ def if_else(op: scf.If, e: Emitter, position: Position) -> Sequence[Scalar]:
     condition = e.element(op.condition)
     if not op.results:
         return []
-    if e.kernel.vectorizes and any([outer in e.counters for outer in op.ancestors()]):
+    if e.kernel.vectorizes and any([isinstance(outer, NESTS) for outer in op.ancestors()]):
         # Lanes may disagree, so all take both branches.
         return list(map(condition.choose, e.body(op.then.block), e.body(op.otherwise.block)))
     return _branch(e, op, [(condition, op.then), (~condition, op.otherwise)])
@@ -146,9 +147,7 @@ def _bind(e: Emitter, values: Sequence[Value], homes: Sequence[Home]) -> None:
         if isinstance(home, Variable):
             e.scalars[value] = home.get()
         else:
-            # Loads through a new name are neither moved above this point nor merged with old ones.
-            alias = e.code.effect(f"getelementptr i8, {e.pointer(home)}, i64 0", "ptr", False)
-            e.held[value] = Held(home, alias)
+            e.held[value] = Held(home, e.code.renamed(e.pointer(home), e.code.scope))
 
 
 def _assign(e: Emitter, homes: Sequence[Home], values: Sequence[Value]) -> None:

@@ -6,12 +6,12 @@ import math as constants
 from collections.abc import Callable
 from functools import partial
 
-from passctl import Op, Type, f32, index, is_tensor, to_array
+from passctl import Op, Type, f32, index, is_tensor
 from passctl_cpu.codegen import approximations
 from passctl_cpu.codegen.emitter import Emitter, Scalar, native
 from passctl_cpu.codegen.indices import Index, Position
 from passctl_cpu.codegen.numbers import narrow, register_type, splat, widen
-from passctl_cpu.codegen.stages import Buffer, Unsupported
+from passctl_cpu.codegen.stages import Unsupported
 from passctl_cpu.llvm.code import BITS, Reg
 from passctl_std.ops import arith, math
 
@@ -113,13 +113,14 @@ LOWERINGS: dict[type[Op], Lowering] = {
     **_each(_total_intrinsic, {math.AbsI: "abs", math.CtLz: "ctlz", math.CtTz: "cttz"}),
     **_each(_approximated, {
         math.Exp: "exp", math.Log: "log", math.Tanh: "tanh", math.Erf: "erf", math.Erfc: "erfc",
+        math.ExpM1: "expm1", math.Log1p: "log1p",
     }),
     **_each(_library, {
         math.Sin: "sin", math.Cos: "cos", math.Tan: "tan", math.Sinh: "sinh", math.Cosh: "cosh",
         math.Asin: "asin", math.Acos: "acos", math.Atan: "atan", math.Atan2: "atan2",
         math.Asinh: "asinh", math.Acosh: "acosh", math.Atanh: "atanh",
-        math.Exp2: "exp2", math.ExpM1: "expm1", math.Cbrt: "cbrt", math.PowF: "pow",
-        math.Log2: "log2", math.Log10: "log10", math.Log1p: "log1p", arith.RemF: "fmod",
+        math.Exp2: "exp2", math.Cbrt: "cbrt", math.PowF: "pow",
+        math.Log2: "log2", math.Log10: "log10", arith.RemF: "fmod",
     }),
     arith.NegF: lambda x: -x,
     arith.CeilDivSI: partial(_divide_rounding, 1),
@@ -172,9 +173,7 @@ def constant(op: arith.Constant, e: Emitter, position: Position) -> Scalar:
         return Index(op.value.splat)
     if op.value.splat is not None:
         return splat(e.code, op.value)
-    if op not in e.kernel.stored:
-        e.kernel.stored[op] = Buffer.holding(to_array(op.value))
-    return e.load(e.kernel.stored[op], op.type, position)
+    return e.load(e.kernel.store(op), op.type, position)
 
 
 @native

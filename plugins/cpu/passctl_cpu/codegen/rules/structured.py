@@ -9,16 +9,18 @@ from typing import NamedTuple
 from passctl import Op
 from passctl_cpu.codegen.emitter import Emitter, native
 from passctl_cpu.codegen.indices import ZERO, Index, Position
-from passctl_cpu.codegen.loops import Walk, last_extent, loops
+from passctl_cpu.codegen.loops import Point, Walk, last_extent, loops
 from passctl_cpu.codegen.rules.scalars import LOWERINGS
 from passctl_cpu.codegen.views import operand_position, result_loops
 from passctl_cpu.codegen.work import loop_extents, repeats
-from passctl_cpu.llvm.code import BITS, Reg
+from passctl_cpu.llvm.code import BITS, FLOATS, Reg
 from passctl_cpu.llvm.memory import Variable
 from passctl_linalg import ops as linalg
 from passctl_linalg.ops import Fill, Generic
-from passctl_linalg.structure import combiners
+from passctl_linalg.structure import Combiner, combiners
 from passctl_std.ops import arith
+
+_LONG_COLUMN = 64
 
 
 class _Combiner(NamedTuple):
@@ -33,8 +35,6 @@ class _Combiner(NamedTuple):
 _COMBINERS: dict[type[Op], _Combiner] = {
     arith.AddF: _Combiner("fadd", -0.0),
     arith.MulF: _Combiner("fmul", 1.0),
-    arith.MaximumF: _Combiner("fmaximum", -math.inf),
-    arith.MinimumF: _Combiner("fminimum", math.inf),
     arith.AddI: _Combiner("add", 0),
     arith.MulI: _Combiner("mul", 1),
     arith.AndI: _Combiner("and", -1),
@@ -45,6 +45,8 @@ _COMBINERS: dict[type[Op], _Combiner] = {
     arith.MaxSI: _Combiner("smax", 0, flips_sign=True),
     arith.MinSI: _Combiner("smin", -1, flips_sign=True),
 }
+_BY_RANK: dict[type[Op], type[Op]] = {arith.MaximumF: arith.MaxSI, arith.MinimumF: arith.MinSI}
+"""Getting NaN and the zeros right makes these slow, so they compare integers that sort alike."""
 
 
 @native
@@ -72,8 +74,9 @@ def generic(op: Generic, e: Emitter, position: Position) -> list[Reg]:
 def _step(op: Generic, e: Emitter, counters: list[Index], sums: Sequence[Reg | None]) -> list[Reg]:
     """Runs the body once. An output for which `sums` has no register is read."""
     given = [*[None] * len(op.inputs), *sums]
-    for number, argument in enumerate(op.body.arguments):
-        if given[number] is None and argument.users:
+    # What comes last in the program is asked for first. It may leave a row that the rest needs.
+    for number in sorted(range(len(given)), key=lambda n: -op.operands[n].order):
+        if given[number] is None and op.body.arguments[number].users:
             given[number] = e.element(op.operands[number], operand_position(op, number, counters))
     e.counters[op] = counters
     return e.body(op.body.block, given)
@@ -82,46 +85,97 @@ def _step(op: Generic, e: Emitter, counters: list[Index], sums: Sequence[Reg | N
 def _reduce(
     op: Generic, e: Emitter, position: Position, fixed: dict[int, Index], reduced: list[int]
 ) -> list[Reg]:
-    """If the position varies, each lane has a sum of its own; else the lanes share the terms."""
-    code, varies = e.code, any([index.varies for index in position])
+    code, count = e.code, math.prod(reduced)
     initial = [e.element(output, position) for output in op.outputs]
-    classes = _reorderable(op) if e.kernel.vectorizes and not varies else []
-    shares = bool(classes) and 2 * math.prod(reduced) > code.lanes
-    walk = Walk.ROWS if last_extent(reduced) >= code.lanes else Walk.FLAT
+    varies = any([index.varies for index in position])
+    e.sums_columns |= varies and count >= _LONG_COLUMN
+    found = (
+        _reorderable(op) if e.kernel.vectorizes and not varies and 2 * count > code.lanes else []
+    )
 
     with code.hoisted(repeats(code, position)) as results:
-        starts = list(map(_identity, classes, initial)) if shares else initial
-        totals = [Variable.of(x.spread() if shares or varies else x) for x in starts]
-        with loops(code, reduced, walk if shares else Walk.SCALAR) as (inner, mask, _):
-            counters = [fixed.get(loop, index) for loop, index in enumerate(inner)]
-            before = [total.get() for total in totals]
-            for total, old, new in zip(totals, before, _step(op, e, counters, before), strict=True):
-                total.set(mask.choose(new, old) if mask else new)
-        results += [total.get() for total in totals]
-    return list(map(_across_lanes, classes, results, initial)) if shares else results
+        if found:
+            results += _along_lanes(op, e, fixed, reduced, found, initial)
+        else:
+            # In order. If the position varies, each lane has a sum of its own.
+            totals = [Variable.of(x.spread() if varies else x) for x in initial]
+            with loops(code, reduced, Walk.SCALAR) as point:
+                stepped = _step(op, e, _counters(fixed, point), [x.get() for x in totals])
+                for total, new in zip(totals, stepped, strict=True):
+                    total.set(new)
+            results += [total.get() for total in totals]
+    return results
 
 
-def _reorderable(op: Generic) -> list[type[Op]]:
-    """The class of the op that adds a term to each sum; none unless all allow any order."""
-    found = [combiner.op for combiner in combiners(op) or ()]
-    is_rounded = any([each.type.is_float and each.type.width < 32 for each in found])
-    classes = [type(each) for each in found]
-    return classes if _COMBINERS.keys() >= set(classes) and not is_rounded else []
+def _counters(fixed: dict[int, Index], point: Point) -> list[Index]:
+    return [fixed.get(loop, index) for loop, index in enumerate(point.position)]
 
 
-def _identity(cls: type[Op], like: Reg) -> Reg:
-    _, identity, flips_sign = _COMBINERS[cls]
-    if flips_sign:
-        identity = int(identity) ^ (1 << BITS[like.element] - 1)
-    return like.code.constant(identity, like.element)
+def _reorderable(op: Generic) -> list[Combiner]:
+    """What adds a term to each sum; nothing unless all allow any order."""
+    found = combiners(op) or []
+    is_known = all([type(each) in _COMBINERS or type(each) in _BY_RANK for each, _ in found])
+    is_rounded = any([each.type.is_float and each.type.width < 32 for each, _ in found])
+    return found if is_known and not is_rounded else []
 
 
-def _across_lanes(cls: type[Op], vector: Reg, initial: Reg) -> Reg:
-    code, name = vector.code, _COMBINERS[cls].intrinsic
-    arguments = [_identity(cls, initial), vector] if name in ("fadd", "fmul") else [vector]
-    text = code.call_text(f"llvm.vector.reduce.{name}.{vector.mangled}", vector.element, *arguments)
-    if len(arguments) == 2:
-        text = text.replace("call", "call reassoc", 1)
-    total = LOWERINGS[cls](initial, code.pure(text, vector.element, False, vector))
-    assert isinstance(total, Reg)
-    return total
+def _along_lanes(
+    op: Generic,
+    e: Emitter,
+    fixed: dict[int, Index],
+    reduced: list[int],
+    found: list[Combiner],
+    initial: list[Reg],
+) -> list[Reg]:
+    """The lanes share the terms, and their sums are combined at the end."""
+    sums = [_LaneSums(type(each), like) for (each, _), like in zip(found, initial, strict=True)]
+    walk = Walk.ROWS if last_extent(reduced) >= e.code.lanes else Walk.FLAT
+    with loops(e.code, reduced, walk) as point:
+        _step(op, e, _counters(fixed, point), initial)
+        for each, (_, term) in zip(sums, found, strict=True):
+            each.add(e.element(term), point.mask)
+    return [each.total() for each in sums]
+
+
+class _LaneSums:
+    def __init__(self, cls: type[Op], initial: Reg) -> None:
+        self._cls, self._initial = cls, initial
+        self._on_lanes = _BY_RANK.get(cls, cls)
+        self._intrinsic, identity, flips_sign = _COMBINERS[self._on_lanes]
+        bits = BITS[initial.element]
+        element = f"i{bits}" if cls in _BY_RANK else initial.element
+        number = int(identity) ^ (1 << bits - 1) if flips_sign else identity
+        self._identity = initial.code.constant(number, element)
+        self._sums = Variable.of(self._identity.spread())
+
+    def add(self, term: Reg, mask: Reg | None) -> None:
+        if self._cls in _BY_RANK:
+            # The extreme that wins is the rank of a NaN.
+            rank = _rank(term.cast("bitcast", self._identity.element))
+            term = term.equals(term).choose(rank, ~self._identity)
+        term = mask.choose(term, self._identity) if mask else term
+        self._sums.set(_combine(self._on_lanes, self._sums.get(), term))
+
+    def total(self) -> Reg:
+        sums, code = self._sums.get(), self._initial.code
+        name = f"llvm.vector.reduce.{self._intrinsic}.{sums.mangled}"
+        if sums.element in FLOATS:
+            text = code.call_text(name, sums.element, self._identity, sums)
+            total = code.pure(text.replace("call", "call reassoc", 1), sums.element, False, sums)
+        else:
+            total = code.call(name, sums.element, False, sums)
+        if self._cls in _BY_RANK:
+            total = _rank(total).cast("bitcast", self._initial.element)
+        return _combine(self._cls, self._initial, total)
+
+
+def _rank(bits: Reg) -> Reg:
+    """Turns the bits of floats into integers in the same order, and back."""
+    code = bits.code
+    return code.binary("xor", bits, code.binary("ashr", bits, BITS[bits.element] - 1) >> 1)
+
+
+def _combine(cls: type[Op], a: Reg, b: Reg) -> Reg:
+    found = LOWERINGS[cls](a, b)
+    assert isinstance(found, Reg)
+    return found
