@@ -22,6 +22,10 @@ def test_both_are_found_as_written() -> None:
     assert found_in(SQUARE) == {"fused.softmax", "fused.layer_norm"}
 
 
+def test_the_scale_may_be_missing() -> None:
+    assert "fused.layer_norm" in found_in(SQUARE.replace("%6, %9", "%6, %centred"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "lost"),
     [

@@ -31,14 +31,17 @@ def softmax(op: Divide, b: Builder) -> Value | None:
 def layer_norm(op: Add, b: Builder) -> Value | None:
     """`(x - mean(x)) * rsqrt(variance(x) + epsilon) * scale + bias`"""
     for product, bias in Hlo.of(op).pairs(Add):
-        for centred, factor, scale in product.terms(Multiply, 3):
+        # `optimize` drops a scale that is all ones.
+        for centred, factor, *scale in product.terms(Multiply, 3) + product.terms(Multiply, 2):
             if not (isinstance(factor.op, Rsqrt) and (found := centred.centred())):
                 continue
-            x, gain, shift = found.x.whole, scale.vector(found.axis), bias.vector(found.axis)
+            x, shift = found.x.whole, bias.vector(found.axis)
             for variance, epsilon in factor.operands[0].pairs(Add):
                 is_norm = variance.variance() == found and isinstance(epsilon.number, float)
-                if is_norm and x and gain and shift:
-                    return LayerNorm(x, Pack(gain, shift), Norm(found.axis, epsilon.number))
+                if is_norm and x and shift:
+                    gain = scale[0].vector(found.axis) if scale else b.constant(1, shift.type)
+                    norm = Norm(found.axis, epsilon.number)
+                    return LayerNorm(x, Pack(gain, shift), norm) if gain else None
     return None
 
 
