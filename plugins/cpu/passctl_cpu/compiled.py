@@ -54,7 +54,10 @@ class Compiled:
         arguments = checked_arguments(self._function, arrays)
         shapes = tuple([arguments[i].shape for i in self._dynamic])
         program = self._programs.get(shapes) or self._specialized(shapes)
-        return _owned(program(arguments), set(map(id, arguments)))
+        try:
+            return _owned(program(arguments), set(map(id, arguments)))
+        except MemoryError:
+            raise self._function.error("there is not enough memory to run it") from None
 
     def _specialized(self, shapes: tuple[tuple[int, ...], ...]) -> Program:
         types = list(function_type(self._function).inputs)

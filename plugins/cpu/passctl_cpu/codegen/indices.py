@@ -192,7 +192,7 @@ def _emit_atom(atom: Atom, code: Code) -> Reg:
 
 
 Position = tuple[Index, ...]
-ZERO = Index()
+ZERO: Index = Index()
 
 
 def weighted(parts: Iterable[tuple[Index, int]]) -> Index:

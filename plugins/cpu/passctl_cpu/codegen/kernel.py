@@ -11,7 +11,7 @@ from passctl_cpu.codegen.nests import Target, nest, window_target
 from passctl_cpu.codegen.numbers import register_type
 from passctl_cpu.codegen.rules.control_flow import run_into
 from passctl_cpu.codegen.stages import Buffer, Stage, Unsupported, copy_stage
-from passctl_cpu.codegen.views import NESTS, RESHAPES
+from passctl_cpu.codegen.views import CONTROL_FLOW, NESTS, RESHAPES
 from passctl_cpu.codegen.work import is_wasteful
 from passctl_cpu.products.recognition import store_product
 from passctl_linalg.ops import Fill, Generic
@@ -110,7 +110,7 @@ class Kernel:
         for op in ops:
             used = [*op.operands, *op.captures()] if op.regions else op.operands
             depth = 1 + max([depths.get(x, 0) for x in used if x not in self.stored], default=0)
-            if isinstance(op, scf.Structured):
+            if isinstance(op, CONTROL_FLOW):
                 self._store_control_flow(op, used)
             elif isinstance(op, tensor.InsertSlice) and _is_overlaid_later(op):
                 depth -= 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from passctl import Array, Type, dtype_of
+from passctl import Array, Type, dtype_of, reserve
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import routine
 from passctl_cpu.llvm.memory import entry_of
@@ -26,10 +26,13 @@ class Buffer:
 
     @staticmethod
     def of(type: Type) -> Buffer:
-        return Buffer(type.size * dtype_of(type).itemsize)
+        itemsize = dtype_of(type).itemsize
+        reserve(type.shape, itemsize)
+        return Buffer(type.size * itemsize)
 
     @staticmethod
     def holding(array: Array) -> Buffer:
+        reserve(array.shape, array.itemsize)
         return Buffer(array.nbytes, array if array.flags.c_contiguous else array.copy())
 
 

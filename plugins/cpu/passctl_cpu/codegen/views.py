@@ -8,11 +8,12 @@ from passctl import AffineDim, Argument, Op, Value
 from passctl_cpu.codegen.indices import ZERO, Index, Position, flatten, substitute, unflatten
 from passctl_cpu.codegen.stages import Unsupported
 from passctl_linalg.ops import Generic
-from passctl_std.ops import tensor
+from passctl_std.ops import scf, tensor
 
 RESHAPES = (tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape, tensor.Cast)
 NESTS = (Generic, tensor.Generate, tensor.Pad)
 """The ops whose body runs once for each element."""
+CONTROL_FLOW = (scf.For, scf.While, scf.If)
 
 
 def reshaped(position: Position, shape: Sequence[int], other: Sequence[int]) -> Position:

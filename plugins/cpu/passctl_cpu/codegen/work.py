@@ -7,10 +7,11 @@ import math
 from passctl import AffineDim, Op
 from passctl_cpu.codegen.indices import Lane, Position
 from passctl_cpu.codegen.loops import TASKS_PER_THREAD
+from passctl_cpu.codegen.views import CONTROL_FLOW
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import processor
 from passctl_linalg.ops import Generic
-from passctl_std.ops import arith, scf
+from passctl_std.ops import arith
 from passctl_std.ops import math as math_ops
 
 _SLOW = 16
@@ -56,4 +57,4 @@ def _is_slow_scalar(op: Op) -> bool:
     if isinstance(op, math_ops.AbsF | math_ops.AbsI | math_ops.CopySign | math_ops.FloatTest):
         return False
     divides = isinstance(op, arith.DivF | arith.RemF | arith.DivSI | arith.DivUI)
-    return divides or type(op).dialect is math_ops.dialect or isinstance(op, scf.Structured)
+    return divides or type(op).dialect is math_ops.dialect or isinstance(op, CONTROL_FLOW)

@@ -1,4 +1,4 @@
-"""A `while` loop of native kernels, as stages with jumps, so that no iteration returns to Python."""
+"""A `while` loop of native kernels, as stages with jumps, so that it never returns to Python."""
 
 from __future__ import annotations
 

@@ -12,14 +12,21 @@ from itertools import groupby
 from operator import add
 from typing import Any
 
-import numpy as np
-
-from passctl import Array, Block, Evaluator, Module, Op, SymbolRef, Value, find_function, lookup
+from passctl import (
+    Block,
+    Error,
+    Module,
+    Op,
+    SymbolRef,
+    Value,
+    find_function,
+    lookup,
+)
 from passctl_cpu.codegen.kernel import Kernel, is_native
 from passctl_cpu.codegen.stages import Buffer, Unsupported
-from passctl_cpu.host.arena import ALIGNMENT
 from passctl_cpu.host.batches import Batch
 from passctl_cpu.host.drafts import Draft
+from passctl_cpu.host.workspace import Workspace
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import Library
 from passctl_cpu.lowering import lower
@@ -78,7 +85,7 @@ class Program:
         self._batches = [Batch(draft, outputs, addresses) for draft, outputs in self._drafts]
         self.statistics.stages = sum([stage.function is not None for stage in stages])
         self.statistics.arena_bytes = max([batch.arena_bytes for batch in self._batches], default=0)
-        self._idle: list[_Workspace] = []
+        self._idle: list[Workspace] = []
         del self._originals, self._kernels, self._drafts
 
     @property
@@ -89,7 +96,7 @@ class Program:
         try:
             workspace = self._idle.pop()
         except IndexError:
-            workspace = _Workspace(self._function, self._batches, self.statistics.arena_bytes)
+            workspace = Workspace(self._function, self._batches, self.statistics.arena_bytes)
         results = workspace.run(arguments)
         self._idle.append(workspace)
         return results
@@ -127,6 +134,8 @@ class Program:
             self.statistics.reasons += (str(reason),)
             self._restore(op)
             return None
+        except Error as error:
+            raise (error if error.position else op.error(error.message)) from None
         self.statistics.kernels += 1
         return kernel
 
@@ -179,34 +188,3 @@ def _is_loose(op: Op) -> bool:
 def _used_outside(ops: Sequence[Op]) -> list[Value]:
     inside = {*ops, *[inner for op in ops if op.regions for inner in op.walk()]}
     return [x for op in ops for x in op.results if not inside.issuperset(x.users)]
-
-
-class _Workspace:
-    """What one call needs for itself, kept for the next."""
-
-    def __init__(self, function: Op, batches: Sequence[Batch], arena_bytes: int) -> None:
-        self._function, self._batches = function, batches
-        self._memory = np.empty(arena_bytes + ALIGNMENT, np.uint8)
-        self._arena = self._memory.ctypes.data + -self._memory.ctypes.data % ALIGNMENT
-        self._evaluator = Evaluator()
-        body = function.regions[0]
-        ops = list(body.block)
-        self._shortcut: tuple[list[int], list[int]] | None = None
-        """The order of arguments and results, if the function is nothing but one batch."""
-        if len(ops) == 2 and isinstance(ops[0], Launch) and len(batches) == len(body.blocks) == 1:
-            numbers = {x: n for n, x in enumerate((*body.arguments, *ops[0].results))}
-            self._shortcut = (
-                [numbers[x] for x in ops[0].operands],
-                [numbers[x] for x in body.returned],
-            )
-
-    def run(self, arguments: Sequence[Any]) -> list[Any]:
-        if self._shortcut:
-            taken, returned = self._shortcut
-            arrays = [*arguments, *self._batches[0]([arguments[n] for n in taken], self._arena)]
-            return [arrays[n] for n in returned]
-        self._evaluator.state = {Launch: self._launch}
-        return self._evaluator.call(self._function, *arguments)
-
-    def _launch(self, batch: int, arrays: Sequence[Array]) -> list[Array]:
-        return self._batches[batch](arrays, self._arena)

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from passctl import Array
 from passctl_cpu.llvm.code import BITS, Code, Reg, transposed
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import Variable, advance, allocate, entry_of, load, prefetch, store
@@ -41,16 +42,16 @@ class Settings(NamedTuple):
     """Whether the result holds something to add to."""
 
 
-class Task(NamedTuple):
-    """A row of the table of tasks."""
+class Tasks(NamedTuple):
+    """The columns of the table that has a row for each task."""
 
-    first_row: int
-    end_row: int
-    first_column: int
+    first_row: Array
+    end_row: Array
+    first_column: Array
     """Where the panel starts in `right_columns`."""
-    columns: int
-    result_column: int
-    next_panel: int
+    columns: Array
+    result_column: Array
+    next_panel: Array
     """The offset in the right operand of the panel that this thread will probably take next."""
 
 
@@ -69,7 +70,7 @@ def write_multiply(element: str, tile: Tile) -> Code:
         left_rows, left_steps, right_columns, right_steps, result_rows, lines,
     ) = [entry_of(code.parameters[0], number, "ptr") for number in range(11)]  # fmt: skip
     pack, steps, block_steps, pace, accumulates = _fields(settings, len(Settings._fields))
-    task = advance(tasks, code.parameters[1] * len(Task._fields), "i64")
+    task = advance(tasks, code.parameters[1] * len(Tasks._fields), "i64")
     first_row, end_row, first_column, columns, result_column, next_panel = _fields(task, 6)
 
     width, vectors = tile.vectors * code.lanes, range(tile.vectors)

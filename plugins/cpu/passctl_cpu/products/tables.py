@@ -15,7 +15,7 @@ from passctl_cpu.products.routines import (
     BLOCK_STEPS,
     PACE_BITS,
     Settings,
-    Task,
+    Tasks,
     Tile,
     lanes_of,
     write_multiply,
@@ -86,7 +86,7 @@ def product_stage(
     bands = max(min(bands, rows // _MIN_ROWS), _ceil(rows, _MAX_ROWS))
     batch, band, panel = np.indices((batches, bands, panels)).reshape(3, -1)
     first_column = (batch * panels + panel) * width
-    tasks = Task(
+    tasks = Tasks(
         first_row=(batch * tiles + band * tiles // bands) * tile.rows,
         end_row=(batch * tiles + (band + 1) * tiles // bands) * tile.rows,
         first_column=first_column,

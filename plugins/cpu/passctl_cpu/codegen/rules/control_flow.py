@@ -15,7 +15,7 @@ from passctl_cpu.codegen.loops import loops
 from passctl_cpu.codegen.nests import Target, default_walk, window_target, write_targets
 from passctl_cpu.codegen.numbers import register_type, write
 from passctl_cpu.codegen.stages import Buffer, Unsupported
-from passctl_cpu.codegen.views import NESTS
+from passctl_cpu.codegen.views import CONTROL_FLOW, NESTS
 from passctl_cpu.llvm.code import Reg
 from passctl_cpu.llvm.memory import Variable
 from passctl_linalg.ops import Fill
@@ -87,7 +87,7 @@ def _execute(e: Emitter, region: Region) -> Sequence[Value]:
 
 def _run(e: Emitter, op: Op) -> None:
     scalars = [result for result in op.results if not is_tensor(result.type)]
-    if scalars or isinstance(op, scf.Structured):
+    if scalars or isinstance(op, CONTROL_FLOW):
         e.scalars.update(zip(scalars, e.compute(op), strict=True))
     elif isinstance(op, tensor.Insert):
         buffer = _claim(e, op.dest, op)
