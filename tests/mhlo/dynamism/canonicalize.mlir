@@ -85,3 +85,12 @@ func.func @queries_go_to_the_origin(%x: !M) -> (!S, !S, tensor<i32>) {
   %2 = stablehlo.get_dimension_size %t, dim = 1 : (tensor<8x?xf32>) -> tensor<i32>
   return %0, %1, %2 : !S, !S, tensor<i32>
 }
+
+// CHECK-LABEL: func @one_extent_follows_from_the_size
+// CHECK-NEXT: %[[OTHER:.*]] = stablehlo.dynamic_reshape %arg1, %arg2
+// CHECK-NEXT: return %arg0, %[[OTHER]]
+func.func @one_extent_follows_from_the_size(%x: !M, %y: tensor<?x0xf32>, %s: !S) -> (!M, tensor<?x0xf32>) {
+  %0 = stablehlo.dynamic_reshape %x, %s : (!M, !S) -> !M
+  %1 = stablehlo.dynamic_reshape %y, %s : (tensor<?x0xf32>, !S) -> tensor<?x0xf32>
+  return %0, %1 : !M, tensor<?x0xf32>
+}

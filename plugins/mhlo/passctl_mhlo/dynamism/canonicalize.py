@@ -53,7 +53,10 @@ def reshape_to_own_shape(op: DynamicReshape, b: Builder) -> Value | None:
     if op.type.rank != op.x.type.rank:
         return None
     known = b.analysis(Extents)
-    return op.x if known.dims(op.x) == known.dims(op) else None
+    pairs = list(zip(known.dims(op.x) or (), known.dims(op) or (), strict=True))
+    # The number of elements settles one extent, if none of the others can be 0.
+    unsettled = [n for n, m in pairs if n != m or not isinstance(n, int) or n == 0]
+    return op.x if len(unsettled) < 2 or all(n == m for n, m in pairs) else None
 
 
 @canonical
