@@ -6,14 +6,12 @@ from collections.abc import Hashable, Iterator
 from itertools import count
 
 from passctl import (
-    Block,
     Builder,
     Dim,
     FunctionType,
     Module,
     Op,
     Pass,
-    Region,
     SymbolRef,
     Value,
     fingerprint,
