@@ -64,6 +64,19 @@ def test_resources_become_constants(tmp_path):
     assert "dense_resource<w>" in str(module)
 
 
+def test_shape_computations_become_stablehlo(tmp_path):
+    peers.jax()
+    module = passctl.parse("""func.func @main(%x: tensor<?x4xf32>, %y: tensor<f32>) -> tensor<?x4xf32> {
+      %shape = shape.shape_of %x : tensor<?x4xf32> -> tensor<2xindex>
+      %0 = stablehlo.dynamic_broadcast_in_dim %y, %shape, dims = [] : (tensor<f32>, tensor<2xindex>) -> tensor<?x4xf32>
+      return %0 : tensor<?x4xf32>
+    }""")
+    passctl.save(module, tmp_path / "out.mlirbc")
+    read = passctl.load(tmp_path / "out.mlirbc")
+    assert {op.spelling for op in read.walk()} == {"func", "stablehlo"}
+    assert passctl.evaluate(read, X, np.float32(3))[0].tolist() == [[3] * 4] * 2
+
+
 def test_truncated_bytecode_is_an_error(artifact, tmp_path, capfd):
     for length in (4, 30, len(artifact) // 2):
         (tmp_path / "cut.mlirbc").write_bytes(artifact[:length])

@@ -14,6 +14,16 @@ func.func @offsets(%x: i32, %y: i32) -> (i32, i32) {
   return %1, %3 : i32, i32
 }
 
+// CHECK-LABEL: @factors
+// CHECK-NEXT: %[[C:.*]] = arith.constant 16 : i8
+// CHECK-NEXT: arith.muli %arg0, %[[C]] : i8
+func.func @factors(%x: i8) -> i8 {
+  %c100 = arith.constant 100 : i8
+  %0 = arith.muli %x, %c100 : i8
+  %1 = arith.muli %c100, %0 overflow<nuw> : i8
+  return %1 : i8
+}
+
 // Adding 0.0 turns -0.0 into 0.0, and a trip through i32 drops bits.
 // CHECK-LABEL: @inexact
 // CHECK: %[[SUM:.*]] = arith.addf %arg0

@@ -1,12 +1,15 @@
 """Generated programs give the same results before and after `canonicalize`."""
 
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import passctl
 import peers
+from passctl_std.canonicalize.tensor.elements import known_extent
+from passctl_std.ops import tensor
 
 INTEGERS = {"i1": 1, "i4": 4, "i8": 8, "i32": 32, "i64": 64, "index": 64}
 BINARY = [
@@ -194,3 +197,24 @@ def test_mlir_reads_the_output():
     texts = [str(canonicalized(Program(seed).text())) for seed in range(40)]
     printed = peers.mlir_opt("\n// -----\n".join(texts), "--split-input-file")
     assert printed.count("func.func") == len(texts)
+
+
+def test_extents_are_known_without_the_shape_plugin():
+    module = passctl.parse("""func.func @main(%n: index, %t: tensor<?x4xf32>) -> (index, index, index) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %empty = tensor.empty(%n) : tensor<?xf32>
+      %0 = tensor.dim %empty, %c0 : tensor<?xf32>
+      %e = math.exp %t : tensor<?x4xf32>
+      %vague = tensor.cast %e : tensor<?x4xf32> to tensor<?x?xf32>
+      %1 = tensor.dim %vague, %c0 : tensor<?x?xf32>
+      %2 = tensor.dim %vague, %c1 : tensor<?x?xf32>
+      return %0, %1, %2 : index, index, index
+    }""")
+    only_this_rule = SimpleNamespace(
+        rules=lambda cls: [passctl.Rule(known_extent, "dim", "std")] * (cls is tensor.Dim)
+    )
+    passctl.apply_rules(module, only_this_rule)
+    main = next(iter(module))
+    (n, t), (first, rows, columns) = main.body.arguments, main.body.returned
+    assert (first, rows.source, columns.literal.splat) == (n, t, 4)

@@ -23,13 +23,17 @@ def decode(data: bytes, name: str) -> str:
 def encode(module: Module) -> bytes:
     """A portable artifact, which readers that are up to four weeks older than jaxlib take too.
 
-    Shardy's ops stay as they are. MHLO becomes StableHLO, and CHLO becomes composites.
+    Shardy's ops stay as they are. MHLO and shape computations become StableHLO, CHLO becomes
+    composites, and resources become constants.
     """
     text = module.text(locations=True)
-    if "dense_resource<" in text:  # An artifact has no place for blobs.
-        plain = module.clone()
-        Pipeline.parse("inline-resources").run(plain)
-        text = plain.text(locations=True)
+    passes = ["inline-resources"] if "dense_resource<" in text else []
+    if any(op.spelling in ("shape", "tensor", "arith") for op in module.walk()):
+        passes.append("shape-legalize-to-stablehlo")
+    if passes:
+        module = module.clone()
+        Pipeline.parse(",".join(passes)).run(module)
+        text = module.text(locations=True)
     try:
         return _serialized(text)
     except Error as error:
