@@ -1,5 +1,5 @@
 """`python -m passctl`."""
 
-from passctl.cli.main import main
+from passctl.cli.main import console
 
-main()
+console()

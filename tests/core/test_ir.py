@@ -3,6 +3,8 @@ import random
 import weakref
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import passctl
 from passctl import Builder, Dialect, Op, Value, f32, i32, operand, tensor
@@ -127,3 +129,21 @@ def test_bulk_work_leaves_the_collector_as_it_was():
     with passctl.bulk_work(), passctl.bulk_work():
         assert not gc.isenabled()
     assert gc.isenabled()
+
+
+@settings(derandomize=True, max_examples=100)
+@given(st.lists(st.lists(st.integers(1, 6), max_size=3), min_size=7, max_size=7))
+def test_a_block_dominates_those_that_only_it_leads_to(targets):
+    labels = [", ".join(f"^b{target}" for target in each) for each in targets]
+    body = "\n".join(
+        f'^b{i}: "test.br"(){f"[{label}]" * bool(label)} : () -> ()'
+        for i, label in enumerate(labels)
+    )
+    (op,) = passctl.parse(f'"test.op"() ({{ {body} }}) : () -> ()', allow_unregistered=True)
+    blocks = op.regions[0].blocks
+    for above in range(7):
+        reached = {0} - {above}
+        for _ in range(7):
+            reached |= {target for source in reached for target in targets[source]} - {above}
+        dominated = [passctl.Dominance().block_dominates(blocks[above], block) for block in blocks]
+        assert dominated == [i not in reached for i in range(7)]

@@ -10,7 +10,7 @@ class Dominance:
     """Answers for IR whose blocks and branches do not change meanwhile."""
 
     def __init__(self) -> None:
-        self._trees: dict[Region, dict[Block, Block]] = {}
+        self._trees: dict[Region, dict[Block, range]] = {}
 
     def dominates(self, value: Value, op: Op) -> bool:
         """Whether `op` may use `value`."""
@@ -32,13 +32,24 @@ class Dominance:
         if region is None:
             return False
         if region not in self._trees:
-            self._trees[region] = immediate_dominators(region)
-        tree = self._trees[region]
-        if block not in tree:
-            return True  # Nothing reaches it, so every path to it passes `above`.
-        while block is not above and tree[block] is not block:
-            block = tree[block]
-        return block is above
+            self._trees[region] = _subtrees(immediate_dominators(region))
+        spans = self._trees[region]
+        # If nothing reaches the block, every path to it passes `above`.
+        return block not in spans or spans[block].start in spans.get(above, ())
+
+
+def _subtrees(tree: dict[Block, Block]) -> dict[Block, range]:
+    """Numbers the blocks so that those which one dominates form a range that starts at it."""
+    entry, *others = tree
+    sizes = dict.fromkeys(tree, 1)
+    for block in reversed(others):
+        sizes[tree[block]] += sizes[block]
+    spans, unused = {entry: range(len(tree))}, {entry: 1}
+    for block in others:
+        start = unused[tree[block]]
+        unused[tree[block]] += sizes[block]
+        spans[block], unused[block] = range(start, start + sizes[block]), start + 1
+    return spans
 
 
 def _successors(block: Block) -> tuple[Block, ...]:

@@ -70,6 +70,10 @@ class RuleTable:
         """The rules for an op class, by plugin and then as they were defined."""
         plugins = registry()
         found: tuple[Rule, ...] | None = plugins.derived.get((self, cls))
+        if found is None and all(name != self.name for name, _ in plugins.rule_modules):
+            # No hook speaks of this table, so it is a script's own, and may still be growing.
+            own = [(f, home) for home, classes, f in self._defined if issubclass(cls, classes)]
+            return tuple([Rule(f, getattr(f, "__name__", "rule"), home) for f, home in own])
         if found is None:
             # A module that a hook names speaks for the modules below it, which it has to import.
             owners: dict[Callable[..., Any], str] = {}
