@@ -190,12 +190,12 @@ class Conversion:
             if not self.is_illegal(op):
                 if self._changes_types and self.follows_types(op):
                     self._follow_types(op)
+            elif step > _MOST_STEPS:
+                raise op.error(f"the rules of '{self.table.name}' never settle")
             elif self._reuses and self._copy_outcome(op):
                 continue
             elif (created := self.convert_op(op)) is None:
                 left.append(op)
-            elif step > _MOST_STEPS:
-                raise op.error(f"the rules of '{self.table.name}' never settle")
             else:
                 left += self._convert_all(created, step + 1)
             if op.regions and op.block is not None and self.enters(op):

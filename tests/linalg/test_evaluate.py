@@ -1,0 +1,101 @@
+"""`linalg.generic` on whole arrays, against NumPy."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import passctl
+
+RNG = np.random.default_rng(0)
+PRODUCT = "%p = arith.mulf %a, %b : f64\n%y = arith.addf %c, %p : f64"
+
+
+def run(loops, maps, body, *arrays):
+    """The last array is the output. A loop in upper case is a reduction. `body` defines `%y`."""
+    types = [f"tensor<{'?x' * array.ndim}f64>" for array in arrays]
+    names = [f"%t{i}" for i in range(len(arrays))]
+    listed = ", ".join(f"affine_map<({', '.join(loops)}) -> ({each})>" for each in maps)
+    kinds = ", ".join('"reduction"' if loop.isupper() else '"parallel"' for loop in loops)
+    text = f"""func.func @main({", ".join(map("{}: {}".format, names, types))}) -> {types[-1]} {{
+      %r = linalg.generic {{indexing_maps = [{listed}], iterator_types = [{kinds}]}}
+          ins({", ".join(names[:-1])} : {", ".join(types[:-1])}) outs({names[-1]} : {types[-1]}) {{
+      ^bb0({", ".join(f"%{name}: f64" for name in "abc"[: len(arrays)])}):
+        {body}
+        linalg.yield %y : f64
+      }} -> {types[-1]}
+      return %r : {types[-1]}
+    }}"""
+    before = [array.copy() for array in arrays if array.flags.owndata]
+    (result,) = passctl.evaluate(passctl.parse(text), *arrays)
+    assert all(map(np.array_equal, before, [array for array in arrays if array.flags.owndata]))
+    return result
+
+
+@pytest.mark.parametrize("size", [0, 2, 40])
+def test_contraction(size):
+    x, y, out = RNG.random((size, 3, 7)), RNG.random((5, size, 3)), RNG.random((5, 3, 7))
+    found = run("bKij", ["K, b, i", "j, K, b", "j, b, i"], PRODUCT, x, y, out)
+    np.testing.assert_allclose(found, out + np.einsum("kbi,jkb->jbi", x, y))
+
+
+def test_a_convolution_reaches_blas(monkeypatch):
+    shapes, matmul = [], np.matmul
+    monkeypatch.setattr(np, "matmul", lambda x, y: shapes.append(x.shape) or matmul(x, y))
+    x, kernel = RNG.random(299), RNG.random(51)
+    found = run("iK", ["i * 2 + K * 2", "K", "i"], PRODUCT, x, kernel, np.zeros(100))
+    np.testing.assert_allclose(found, np.correlate(x[::2], kernel))
+    assert shapes == [(1, 100, 51)]
+
+
+def test_a_large_reduction_takes_little_memory():
+    x, y = RNG.random(3000), RNG.random(3001)
+    body = "%d = arith.subf %a, %b : f64\n%y = arith.maximumf %d, %c : f64"
+    tracemalloc.start()
+    found = run("iJ", ["i", "J", "i"], body, x, y, np.full(3000, -np.inf))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found, x - y.min())
+    assert peak < x.size * y.size * 8 / 4
+
+
+def test_an_unknown_reduction_keeps_its_order():
+    x = RNG.random((2, 50))
+    found = run("iJ", ["i, J", "i"], "%y = arith.subf %a, %b : f64", x, np.zeros(2))
+    np.testing.assert_allclose(found, x[:, 1::2].sum(1) - x[:, ::2].sum(1))
+
+
+def test_maps_that_divide_or_run_backward():
+    x, body = RNG.random((3, 4)), "%y = arith.negf %a : f64"
+    found = run("i", ["i floordiv 4, i mod 4", "i"], body, x, np.zeros(12))
+    np.testing.assert_array_equal(found, -x.ravel())
+    found = run("ij", ["2 - i, j", "j, i"], body, x, np.zeros((4, 3)))
+    np.testing.assert_array_equal(found, -x[::-1].T)
+
+
+def test_outputs_that_overlap_or_are_written_in_part():
+    x, y = RNG.random(5), RNG.random(3)
+    found = run("IJ", ["I", "J", "I + J"], PRODUCT, x, y, np.zeros(7))
+    np.testing.assert_allclose(found, np.convolve(x, y))
+    found = run("i", ["i", "i, i"], "%y = arith.negf %a : f64", y, np.ones((3, 3)))
+    np.testing.assert_array_equal(found, np.where(np.eye(3), -y, 1))
+
+
+def test_a_body_with_control_flow_runs_point_by_point():
+    body = """%i = linalg.index 0 : index
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %y = scf.for %k = %zero to %i step %one iter_args(%s = %b) -> f64 {
+        %t = arith.addf %s, %a : f64
+        scf.yield %t : f64
+      }"""
+    x = RNG.random(4)
+    np.testing.assert_allclose(run("i", ["i", "i"], body, x, np.ones(4)), 1 + x * range(4))
+
+
+def test_dynamic_extents_are_checked():
+    body = "%y = arith.negf %a : f64"
+    with pytest.raises(passctl.Error, match="extents of d0 must be equal"):
+        run("i", ["i", "i"], body, np.zeros(3), np.zeros(4))
+    with pytest.raises(passctl.Error, match="runs outside"):
+        run("i", ["i + 1", "i"], body, np.zeros(4), np.zeros(4))
