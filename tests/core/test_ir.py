@@ -147,3 +147,17 @@ def test_a_block_dominates_those_that_only_it_leads_to(targets):
             reached |= {target for source in reached for target in targets[source]} - {above}
         dominated = [passctl.Dominance().block_dominates(blocks[above], block) for block in blocks]
         assert dominated == [i not in reached for i in range(7)]
+
+
+def test_uses_stay_right_in_an_op_with_many_operands():
+    rng, block = random.Random(0), passctl.Block([f32] * 12)
+    expected = [rng.choice(block.arguments) for _ in range(30)]
+    op = block.insert(passctl.UnrealizedCast(expected, types=[]))
+    for _ in range(200):
+        old, new = rng.sample(block.arguments, 2)
+        old.replace_uses(new)
+        expected = [new if value is old else value for value in expected]
+        assert list(op.operands) == expected
+        assert {value for value in block.arguments if value.users} == set(expected)
+        if rng.random() < 0.2:
+            op.set_operands(expected := [rng.choice(block.arguments) for _ in range(30)])

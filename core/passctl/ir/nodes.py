@@ -31,8 +31,8 @@ class Value:
     __slots__ = ("block", "order", "type", "users")
 
     type: Type
-    users: dict[Op, None]
-    """The ops that use this value, as an ordered set."""
+    users: dict[Op, tuple[int, ...] | None]
+    """The ops that use this value, as an ordered set. Only `replace_uses` reads its values."""
     block: Block | None
     order: float
     """Never decreases along a block. `Op.is_before` settles ties."""
@@ -62,22 +62,23 @@ class Value:
             self.users = {}
         else:
             moved = {user: moved.pop(user) for user in list(among) if user in moved}
-        new.users.update(moved)
-        for user in moved:
+        gained = new.users
+        for user, places in moved.items():
             operands = user.operands
             if len(operands) == 1:
-                operands = (new,)
+                user.operands = (new,)
             elif len(operands) == 2:
                 left, right = operands
-                operands = (new if left is self else left, new if right is self else right)
+                user.operands = (new if left is self else left, new if right is self else right)
             else:
+                places = places or _note_places(user)[self]
                 edited = list(operands)
-                for _ in range(operands.count(self)):
-                    edited[edited.index(self)] = new
-                operands = tuple(edited)
-            user.operands = operands
-        if new.type is not self.type:
-            for user in moved:
+                for place in places:
+                    edited[place] = new
+                user.operands = tuple(edited)
+                places += gained.get(user) or ()
+            gained[user] = places
+            if new.type is not self.type:
                 user._follow_operand_types()
 
     def _retype(self, type: Type) -> None:
@@ -85,6 +86,18 @@ class Value:
             self.type = type
             for user in self.users:
                 user._follow_operand_types()
+
+
+def _note_places(user: Op) -> dict[Value, tuple[int, ...]]:
+    """Tells all operands where they stand, so that an op with thousands is searched only once."""
+    found: dict[Value, list[int]] = {}
+    for place, value in enumerate(user.operands):
+        found.setdefault(value, []).append(place)
+    places = {value: tuple(listed) for value, listed in found.items()}
+    for value in places:
+        if user in value.users:
+            value.users[user] = places[value]
+    return places
 
 
 class Argument(Value):

@@ -44,7 +44,7 @@ class Driver:
         self._screen = Screen(rules_for, cache=cache)
         self._trace = current_trace()
         self._builder = Builder(Block())
-        self._queue: dict[Op, None] = {}
+        self._queue: dict[Op, object] = {}
         self._computed: dict[Hashable, Op] = {}
         self._replaced: dict[Value, Value] = {}
         self._waiting: set[Op] = set()
