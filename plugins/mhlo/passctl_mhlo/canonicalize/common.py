@@ -81,7 +81,7 @@ def applied(op: Op, operands: Sequence[Value], shape: Sequence[int]) -> Op:
 def lifted(body: Region, arguments: Sequence[Value], shape: Sequence[int]) -> list[Value] | None:
     """What a scalar function gives at each index of `arguments`, if it is all elementwise."""
     ops = list(body.block)[:-1]
-    if not all(isinstance(op, Elementwise) or op.literal is not None for op in ops):
+    if not all(isinstance(op, Elementwise) or splat(op) is not None for op in ops):
         return None
     values = [*body.returned, *[value for op in ops for value in op.operands]]
     if any(value.type.shape for value in values) or any(op.sig.annotations for op in ops):

@@ -56,7 +56,7 @@ def gather_as_slice(op: Gather, b: Builder) -> Value | None:
     n, indices, shape = op.dimension_numbers, op.indices, op.x.type.shape
     if n.operand_batching_dims or op.type.size <= 0 or not op.x.type.static:
         return None
-    if 0 in op.slice_sizes:
+    if 0 in op.slice_sizes or not op.type.width:
         return None
     kept = [axis for axis in range(len(shape)) if axis not in n.collapsed_slice_dims]
     placed = dict(zip(kept, n.offset_dims, strict=True))

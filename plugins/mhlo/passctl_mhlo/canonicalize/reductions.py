@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import Builder, Replacement, Value, canonical
+from passctl import Builder, Op, Replacement, Value, canonical
 from passctl_mhlo.canonicalize.arithmetic import ignores_added_zero
 from passctl_mhlo.canonicalize.axes import is_sorted
 from passctl_mhlo.canonicalize.common import (
@@ -54,6 +54,8 @@ def reduce_one_element(op: Reduce, b: Builder) -> Replacement:
         return None
     if any(init.literal is None for init in op.inits):  # Broadcasting them would add ops.
         return None
+    if any(isinstance(x, Op) and x.sig.annotations for x in op.inputs):
+        return None
     shape, x = op.types[0].shape, unreshaped(op.inputs[0])
     combine = combiner(op.body)
     if combine is None or combine.type.element is not x.type.element:
@@ -96,7 +98,7 @@ def reduce_to_constant(op: Reduce, b: Builder) -> Replacement:
 @canonical
 def reduce_transpose(op: Reduce, b: Builder) -> Replacement:
     x = op.inputs[0]
-    if not isinstance(x, Transpose) or len(op.types) > 1 or not x.only_user:
+    if not isinstance(x, Transpose) or len(op.types) > 1 or not x.only_user or x.sig.annotations:
         return None
     reduced = picked(x.permutation, sorted(op.dimensions))
     if not (is_sorted(reduced) and is_sorted([i for i in x.permutation if i not in reduced])):

@@ -45,7 +45,11 @@ def needed_positions(body: Region, wanted: Iterable[int]) -> list[int]:
 def pruned(
     region: Region, arguments: Iterable[int] = (), results: Iterable[int] | None = None
 ) -> Region:
-    """Takes the region from its op, keeping only these arguments and results (by default, all)."""
+    """A copy of the region with only these arguments and results (by default, all results).
+
+    The original stays whole, so that the driver sees which outer values die with it.
+    """
+    region = region.clone()
     block = region.block
     if results is not None:
         block.terminator.set_operands(picked(region.returned, results))
@@ -53,7 +57,7 @@ def pruned(
         if not op.is_used() and op.is_pure():
             op.erase()
     block.erase_arguments({*block.arguments} - {*picked(block.arguments, arguments)})
-    return region.take()
+    return region
 
 
 def in_place_of(

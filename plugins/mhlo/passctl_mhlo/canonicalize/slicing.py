@@ -64,7 +64,7 @@ def slice_before_reshape(op: Slice, b: Builder) -> Value | None:
     inner = op.x
     if not (isinstance(inner, Reshape) and keeps_long_axes(source_type(inner), inner.type)):
         return None
-    if op.type.size <= 0 or not inner.only_user:
+    if op.type.size <= 0 or not op.type.width or not inner.only_user:
         return None
     taken, axes = ranges(op), surviving_axes(inner.x.type, inner.type)
     moved = [taken[axes[axis]] if axis in axes else range(1) for axis in range(inner.x.type.rank)]
