@@ -198,3 +198,14 @@ def test_an_observer_sees_each_op_with_its_own_inputs():
     )
     run.call(passctl.find_function(module, "main"), np.float32([3]))
     assert seen == [("stablehlo.add", 3, 6), ("func.call", 3, 6), ("chlo.square", 6, 36)]
+
+
+def test_a_scalar_condition_picks_a_whole_tensor_of_any_shape():
+    module = passctl.parse("""func.func @main(%p: i1, %a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
+      %0 = arith.select %p, %a, %b : tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }""")
+    (picked,) = passctl.evaluate(
+        module, np.True_, np.ones(1, np.float32), np.zeros(5000, np.float32)
+    )
+    assert picked.tolist() == [1]

@@ -80,6 +80,8 @@ class Kernel:
         self._checked: tuple[object, list[tuple[int, ...] | None]] = (None, [])
         self._elementwise = ELEMENTWISE in traits and not op.regions
         self._elementwise &= all([optional_dtype(type.element) is not None for type in types])
+        # One scalar beside tensors chooses among whole values, whose shapes may differ.
+        self._elementwise &= len({is_tensor(type) for type in types}) == 1
         self._constant: list[Any] | None = None
         self._is_constant = CONSTANT in traits and not sig.operand_types
         allocates = not (hasattr(function, "returns_views") or self._is_constant or CALL in traits)
