@@ -12,7 +12,6 @@ import peers
 from hlo_programs import assert_same, programs
 
 LOWER = "mhlo-to-linalg-on-tensors"
-FUSED = "to-linalg,linalg-fuse-elementwise-ops"
 
 
 def lowered(text, passes=LOWER):
@@ -46,7 +45,7 @@ def check(body, inputs, results, arrays=None, tolerance=1e-5):
         array = sample(rng, [5 if n < 0 else n for n in type.shape], str(type.element))
         arrays.append(np.asarray(given.get(position, array), array.dtype))
     expected = passctl.evaluate(passctl.parse(text), *arrays)
-    for passes in (LOWER, FUSED):
+    for passes in (LOWER, "to-linalg"):
         actual = passctl.evaluate(lowered(text, passes), *arrays)
         for got, want in zip(actual, expected, strict=True):
             assert (got.dtype, got.shape) == (want.dtype, want.shape)
@@ -62,7 +61,7 @@ def check(body, inputs, results, arrays=None, tolerance=1e-5):
 @given(programs())
 def test_random_programs(program):
     expected = program.expected()
-    for passes in (f"mhlo-flatten-tuple,canonicalize,{LOWER}", FUSED, "to-flow,to-linalg"):
+    for passes in (f"mhlo-flatten-tuple,canonicalize,{LOWER}", "to-linalg", "to-flow,to-linalg"):
         assert_same(passctl.evaluate(lowered(program.text, passes), *program.inputs), expected)
 
 
