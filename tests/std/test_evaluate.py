@@ -318,3 +318,10 @@ def test_power_of_one_half_is_no_square_root():
         assert (
             str(run("(%x: f32, %y: f32) -> f32", body, np.float32(x), np.float32(0.5))[0]) == wanted
         )
+
+
+def test_one_condition_chooses_between_tensors_of_different_extents():
+    t = "tensor<?xf32>"
+    body = f"%r = arith.select %p, %a, %b : {t}\nreturn %r : {t}"
+    arrays = np.True_, np.ones(1, np.float32), np.ones(5000, np.float32)
+    assert run(f"(%p: i1, %a: {t}, %b: {t}) -> {t}", body, *arrays)[0].shape == (1,)
