@@ -1,0 +1,150 @@
+"""What a caller may rely on."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import passctl
+import passctl_cpu
+from native import check, floats
+from pages import page, python_of
+
+AXPY = """func.func @main(%a: tensor<SHAPExf32>, %b: tensor<SHAPExf32>) -> tensor<SHAPExf32> {
+  %0 = stablehlo.multiply %a, %a : tensor<SHAPExf32>
+  %1 = stablehlo.add %0, %b : tensor<SHAPExf32>
+  return %1 : tensor<SHAPExf32>
+}"""
+
+
+def axpy(shape):
+    return passctl_cpu.compile(passctl.parse(AXPY.replace("SHAPE", shape)))
+
+
+def test_the_module_is_left_as_it_was():
+    module = passctl.parse(AXPY.replace("SHAPE", "4"))
+    before = str(module)
+    passctl_cpu.compile(module)
+    assert str(module) == before
+
+
+def test_fused_ops_are_one_vector_loop():
+    compiled = axpy("100x100")
+    assert (compiled.statistics.dispatches, compiled.statistics.stages) == (1, 1)
+    assert compiled.statistics.arena_bytes == 0
+    assert "fmul <" in compiled.llvm_ir
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ([floats(2, 3)], "takes 2 arguments, not 1"),
+        ([floats(2, 3), floats(3, 2)], r"argument 1 of @main is float32\[3, 2\]"),
+        ([floats(2, 3, dtype=float), floats(2, 3)], "argument 0 of @main is float64"),
+    ],
+)
+def test_arguments_are_checked(arrays, message):
+    with pytest.raises(passctl.Error, match=message):
+        axpy("2x3")(*arrays)
+
+
+def test_any_layout_is_taken():
+    compiled, b = axpy("5x7"), floats(5, 7)
+    unaligned = np.frombuffer(b"\0" + b.tobytes(), np.float32, offset=1).reshape(5, 7)
+    for a in (floats(7, 5).T, floats(10, 7)[::-2], np.broadcast_to(floats(7), (5, 7)), unaligned):
+        np.testing.assert_array_equal(compiled(a, b)[0], a * a + b)
+
+
+def test_results_belong_to_the_caller():
+    text = """func.func @main(%a: tensor<4xf32>)
+        -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<2x2xf32>, tensor<2x2xf32>, tensor<2xf32>) {
+      %c = stablehlo.constant dense<[1.0, 2.0]> : tensor<2xf32>
+      %0 = stablehlo.negate %a : tensor<4xf32>
+      %1 = stablehlo.reshape %0 : (tensor<4xf32>) -> tensor<2x2xf32>
+      %2 = stablehlo.reshape %a : (tensor<4xf32>) -> tensor<2x2xf32>
+      return %a, %0, %0, %1, %2, %c
+        : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<2x2xf32>, tensor<2x2xf32>, tensor<2xf32>
+    }"""
+    compiled, a = check(text, floats(4)), floats(4)
+    arrays = [a, *compiled(a), *compiled(a)]
+    for number, array in enumerate(arrays):
+        assert array.flags.writeable
+        assert not any(np.shares_memory(array, other) for other in arrays[:number])
+
+
+def test_a_dynamic_function_is_compiled_once_for_each_shape():
+    compiled = axpy("?x3")
+    assert compiled.statistics.kernels == 0
+    for rows in (2, 40, 2, 40):
+        a, b = floats(rows, 3), floats(rows, 3)
+        np.testing.assert_array_equal(compiled(a, b)[0], a * a + b)
+    assert (compiled.statistics.kernels, compiled.statistics.evaluated) == (2, 0)
+    assert compiled(floats(0, 3), floats(0, 3))[0].shape == (0, 3)
+    with pytest.raises(passctl.Error):
+        compiled(floats(2, 3), floats(4, 3))
+
+
+def test_any_function_may_be_the_entry():
+    module = passctl.parse(AXPY.replace("SHAPE", "?").replace("@main", "private @other"))
+    a = floats(3)
+    np.testing.assert_array_equal(passctl_cpu.compile(module, entry="other")(a, a)[0], a * a + a)
+    with pytest.raises(passctl.Error, match="no function @main"):
+        passctl_cpu.compile(module)
+
+
+def test_threads_call_at_the_same_time():
+    text = """func.func @main(%a: tensor<150x150xf32>) -> tensor<150x150xf32> {
+      %0 = stablehlo.dot %a, %a : (tensor<150x150xf32>, tensor<150x150xf32>) -> tensor<150x150xf32>
+      %1 = stablehlo.tanh %0 : tensor<150x150xf32>
+      %2 = stablehlo.dot %1, %a : (tensor<150x150xf32>, tensor<150x150xf32>) -> tensor<150x150xf32>
+      return %2 : tensor<150x150xf32>
+    }"""
+    inputs = [floats(150, 150) / 10 for _ in range(8)]
+    compiled = check(text, inputs[0])
+    assert compiled.statistics.arena_bytes == 150 * 150 * 4 + 48, "tanh runs in place"
+    expected = [compiled(a)[0] for a in inputs]
+    with ThreadPoolExecutor(4) as pool:
+        for found, wanted in zip(pool.map(compiled, inputs * 20), expected * 20, strict=True):
+            np.testing.assert_array_equal(found[0], wanted)
+
+
+def test_what_has_no_native_form_is_evaluated_and_counted():
+    text = """func.func @main(%a: tensor<8xf32>) -> (tensor<5xcomplex<f32>>, tensor<3xf8E5M2>, tensor<8xf32>) {
+      %0 = stablehlo.fft %a, type = RFFT, length = [8] : (tensor<8xf32>) -> tensor<5xcomplex<f32>>
+      %1 = stablehlo.slice %a [0:3] : (tensor<8xf32>) -> tensor<3xf32>
+      %2 = stablehlo.convert %1 : (tensor<3xf32>) -> tensor<3xf8E5M2>
+      %3 = stablehlo.negate %a : tensor<8xf32>
+      return %0, %2, %3 : tensor<5xcomplex<f32>>, tensor<3xf8E5M2>, tensor<8xf32>
+    }"""
+    statistics = check(text, floats(8), evaluated=2).statistics
+    assert statistics.dispatches == 3
+    assert "the type f8E5M2" in statistics.reasons
+
+
+def test_a_failing_check_is_an_error_at_its_line():
+    text = """func.func @main(%a: tensor<2xi32>) {
+      %0 = stablehlo.add %a, %a : tensor<2xi32>
+      check.expect_eq_const %0, dense<[2, 4]> : tensor<2xi32>
+      return
+    }"""
+    compiled = check(text, np.array([1, 2], np.int32))
+    with pytest.raises(passctl.Error, match=r":3:\d+: 'check.expect_eq_const'"):
+        compiled(np.array([1, 3], np.int32))
+
+
+def test_a_tensor_beyond_memory_is_refused():
+    with pytest.raises(passctl.Error, match=r":\d+:\d+: .* over the limit"):
+        axpy("1000000x10000000")
+
+
+def test_start_up_does_not_load_llvm():
+    script = (
+        "import sys, passctl, passctl_cpu; passctl.parse(''); sys.exit('llvmlite' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_manual():
+    exec(python_of(page("native.md")), {"__name__": "manual"})
