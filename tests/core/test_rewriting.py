@@ -118,6 +118,18 @@ def test_a_refined_replacement_is_cast_back():
     assert module.walk(Transpose)[0].type.shape == (4, 2, 3)
 
 
+def test_rules_reach_the_bodies_that_syntax_implies():
+    line = "stablehlo.reduce(%x init: %x) applies stablehlo.add across dimensions = [] : (tensor<f32>, tensor<f32>) -> tensor<f32>"
+    lines = "\n".join(f"%r{i} = {line.replace('(%x', f'(%r{i - 1}')}" for i in range(1, 6))
+    module = passctl.parse(
+        f"func.func @f(%r0: tensor<f32>, %x: tensor<f32>) -> tensor<f32> {{\n{lines}\nreturn %r5 : tensor<f32> }}"
+    )
+    own = RuleTable("own")
+    own.on(Add)(lambda op, b: Negate(op.lhs))
+    assert apply_rules(module, own)
+    assert (len(module.walk(Negate)), module.walk(Add)) == (5, [])
+
+
 def test_a_pass_that_breaks_the_module_is_named():
     class Reverse(passctl.Pass, name="reverse"):
         def run(self, module):

@@ -38,7 +38,7 @@ class Module(
 
     def has_locations(self) -> bool:
         """Whether any op carries a `loc(...)`."""
-        return any(isinstance(op.origin, tuple) for op in (self, *self.walk()))
+        return any(isinstance(op.origin, tuple) for op in (self, *self.walk_built()))
 
     def chunks(self, *, generic: bool = False, locations: bool = False) -> Iterator[str]:
         """The module's text in pieces, so that it can be written without being joined."""

@@ -30,6 +30,8 @@ def clone_op(op: O, mapping: dict[Any, Any]) -> O:
 
 
 def clone_region(region: Region, mapping: dict[Any, Any]) -> Region:
+    if region.template:
+        return region.template.region()
     copy = Region()
     for block in region.blocks:
         mapping[block] = twin = copy.append(Block(block.argument_types))
@@ -60,6 +62,8 @@ def _lies_in(op: Op, region: Region) -> bool:
 
 def fingerprint(op: Op) -> Hashable:
     """Equal for two ops exactly if their regions compute the same, from the same outer values."""
+    if template := op.template:
+        return template.fingerprint
     numbers: dict[object, int] = {}
     parts: list[object] = []
     pending = [op]

@@ -19,6 +19,7 @@ from passctl.ir.types import Type
 
 if TYPE_CHECKING:
     from passctl.ir.shapes import Inferred, Shapes
+    from passctl.ir.templates import Template
 
 O = TypeVar("O", bound="Op")  # noqa: E741
 _new = object.__new__
@@ -241,6 +242,11 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
         return block.parent if block else None
 
     @property
+    def template(self) -> Template | None:
+        """What stands for the op's body, as long as nobody has looked inside that."""
+        return self.regions[0].template if self.regions else None
+
+    @property
     def location(self) -> Location | None:
         """The `loc(...)` that the op was read with."""
         return self.origin[1] if isinstance(self.origin, tuple) else None
@@ -268,7 +274,7 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
         """Whether neither this op nor any op inside it has an effect."""
         if not (self.sig.pure and self.regions):
             return self.sig.pure
-        return all([op.sig.pure or op.sig.terminates for op in self.walk()])
+        return all([op.sig.pure or op.sig.terminates for op in self.walk_built()])
 
     def is_used(self) -> bool:
         return any([result.users for result in self._results or (self,)])
@@ -293,25 +299,34 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
     def walk(self, kind: builtins.type[O]) -> list[O]: ...
     def walk(self, kind: builtins.type[Op] | None = None) -> Sequence[Op]:
         """The ops inside, each after those that it holds. Later edits leave the list alone."""
+        found = self._walk(skip_unbuilt=False)
+        return found if kind is None else [op for op in found if isinstance(op, kind)]
+
+    def walk_built(self) -> list[Op]:
+        """As `walk`, without the bodies that are still a `Template`: pure, and self-contained."""
+        return self._walk(skip_unbuilt=True)
+
+    def _walk(self, *, skip_unbuilt: bool) -> list[Op]:
         found: list[Op] = []
+        if skip_unbuilt and self.template:
+            return found
         pending = [block.last for region in self.regions for block in region.blocks]
         while pending:
             op = pending.pop()
             while op is not None:
                 found.append(op)
-                if op.regions:
+                if op.regions and not (skip_unbuilt and op.template):
                     pending.append(op.prev)
                     pending += [block.last for region in op.regions for block in region.blocks]
                     break
                 op = op.prev
         found.reverse()
-        return found if kind is None else [op for op in found if isinstance(op, kind)]
+        return found
 
     def captures(self) -> list[Value]:
         """The values from outside that the op's regions use."""
-        inner = self.walk()
+        inner = self.walk_built()
         blocks = {op.block for op in inner}
-        blocks.update([b for op in (self, *inner) for r in op.regions for b in r.blocks])
         return list({v: None for op in inner for v in op.operands if v.block not in blocks})
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Self:
@@ -379,7 +394,7 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
             user = next(user for result in self.results for user in result.users)
             raise self.error(f"cannot be erased while '{user.name}' uses it")
         if self.regions:
-            for inner in self.walk():
+            for inner in self.walk_built():
                 for value in inner.operands:
                     value.users.pop(inner, None)
                 inner.block = None
@@ -501,11 +516,12 @@ class Block:
 class Region:
     """The blocks that an op holds. Nearly all have one, and the properties here speak of it."""
 
-    __slots__ = ("blocks", "parent")
+    __slots__ = ("blocks", "parent", "template")
 
     def __init__(self, *blocks: Block) -> None:
         self.blocks: list[Block] = []
         self.parent: Op | None = None
+        self.template: Template | None = None
         for block in blocks:
             self.append(block)
 

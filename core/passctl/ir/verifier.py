@@ -37,10 +37,16 @@ def _verify_regions(parent: Op, dominance: Dominance | None) -> None:
                         if value.block is not block or value.order >= op.order:
                             _verify_use(op, value, dominance)
                 sig = op.sig
-                if not sig.verified or (sig.terminates and op.next is not None):
+                if sig.verified:
+                    if sig.terminates and op.next is not None:
+                        _verify_op(op)
+                elif not op.regions:
                     _verify_op(op)
-                    if op.regions:
-                        _verify_regions(op, dominance)
+                elif (template := op.template) is None or template not in sig.verified_bodies:
+                    _verify_op(op)
+                    _verify_regions(op, dominance)
+                    if template and type(op).verify is Op.verify:
+                        sig.verified_bodies.add(template)
                 op = op.next
 
 

@@ -70,7 +70,8 @@ def _merge_block(block: Block, known: Known, unused: list[Op]) -> int:
             if not op.users:
                 unused.append(op)
         else:
-            merged += _merge_inside(op, known, unused) if op.regions else 0
+            if op.regions and not op.template:
+                merged += _merge_inside(op, known, unused)
             if sig.mergeable:
                 twin = compound_twin(op, known)
                 if not op.is_used():

@@ -27,7 +27,7 @@ class Inline(Pass, name="inline"):
         calls: dict[Op, list[tuple[Op, Op]]] = {}
         sizes: dict[Op, int] = {}
         for function in _functions(module):
-            inner = function.walk()
+            inner = function.walk_built()
             sizes[function] = len(inner)
             sites = [(op, _callee(op)) for op in inner if CALL in op.sig.cls.traits]
             calls[function] = [(op, callee) for op, callee in sites if callee is not None]
@@ -76,7 +76,7 @@ def _can_inline(function: Op) -> bool:
 
 def _called_once(module: Module, callees: list[Op]) -> set[Op]:
     """The private functions that only one call refers to, whose bodies can move."""
-    uses = Counter(name for op in (module, *module.walk()) for name in op.sig.symbols)
+    uses = Counter(name for op in (module, *module.walk_built()) for name in op.sig.symbols)
     return {f for f in callees if is_private(f) and uses[f.sig.values["sym_name"]] == 1}
 
 

@@ -41,4 +41,4 @@ def drop_dead_symbols(module: Module, among: Container[Op] | None = None) -> int
 
 
 def _referred_to(op: Op) -> list[str]:
-    return [name for sig in {inner.sig for inner in (op, *op.walk())} for name in sig.symbols]
+    return [name for sig in {inner.sig for inner in (op, *op.walk_built())} for name in sig.symbols]

@@ -15,7 +15,7 @@ from passctl.ir.nodes import Block, Op, Value
 from passctl.rewrite.annotations import keeps_annotations
 from passctl.rewrite.rules import Rule, RuleTable
 from passctl.rewrite.screen import Screen, surroundings
-from passctl.rewrite.trace import current_trace
+from passctl.rewrite.trace import Trace, current_trace
 
 Replacement = Value | Sequence[Value | None] | None
 """What a rule returns: values for the results (`None` for an unused one), the op itself after
@@ -57,7 +57,9 @@ class Driver:
 
     def run(self, root: Op) -> bool:
         with bulk_work():
-            ops = root.walk()
+            ops = root.walk_built()
+            if self._has_work_in_templates(ops):
+                ops = root.walk()
             self._budget = _REWRITES_PER_OP * len(ops) + 1000
             self._annotated = any([sig.annotations for sig in set(map(_signature_of, ops))])
             self._queue = dict.fromkeys(reversed(ops))
@@ -66,6 +68,13 @@ class Driver:
                 if op.block is not None and not op.users:
                     op.erase()
         return self._changed
+
+    def _has_work_in_templates(self, ops: list[Op]) -> bool:
+        """Whether a rule fires in a body that is not built yet. One copy of each kind tells."""
+        samples = {op.template: op for op in ops if op.regions}
+        with Trace().active():
+            copies = [op.clone() for template, op in samples.items() if template]
+            return any(Driver(self._screen.for_class).run(_built(copy)) for copy in copies)
 
     def _drain(self) -> None:
         queue, first_to_compute = self._queue, self._computed.setdefault
@@ -258,6 +267,11 @@ class Driver:
                 result.replace_uses(value)
                 self._replaced[result] = value
         self._erase(op)
+
+
+def _built(op: Op) -> Op:
+    op.walk()
+    return op
 
 
 def _computation(op: Op) -> Hashable:

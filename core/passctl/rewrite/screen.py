@@ -57,13 +57,13 @@ class Screen:
     def __init__(self, rules_for: Callable[[type[Op]], tuple[Rule, ...]], *, cache: bool) -> None:
         self.known: dict[Hashable, tuple[Rule, ...]] = {}
         """The rules that might fire, for each key that has come up often enough."""
-        self._for_class = functools.cache(rules_for)
+        self.for_class = functools.cache(rules_for)
         self._cache = cache
         self._sightings: dict[Hashable, int] = {}
 
     def rules_for(self, op: Op, key: Hashable) -> tuple[Rule, ...]:
         """For an op whose key, equal exactly where `surroundings` are, is not in `known`."""
-        rules = self._for_class(op.sig.cls)
+        rules = self.for_class(op.sig.cls)
         if key is None or not self._cache:
             return rules
         self._sightings[key] = sightings = self._sightings.get(key, 0) + 1

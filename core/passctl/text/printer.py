@@ -134,7 +134,9 @@ class Printer:
         """The text around the operands of a one-line op with one result; empty for other ops."""
         if not self._cache or len(op.sig.result_types) != 1 or type(op).successor_fields:
             return []
-        if _weights(op) or (op.regions and (self.locations or not all(map(_is_short, op.regions)))):
+        if op.regions and (self.locations or not (op.template or all(map(_is_short, op.regions)))):
+            return []
+        if not op.operands and _weights(op):
             return []
         key = (op.sig, fingerprint(op)) if type(op).region_fields else op.sig
         templates = self._templates[inside]

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 from passctl.ir.locations import Location, Origin
 from passctl.ir.nodes import Block, Op, Value, create
 from passctl.ir.signature import Signature
+from passctl.ir.templates import Template, is_implied
 from passctl.ir.types import Type, function_text, types_text
 from passctl.text.syntax import syntax_of
-from passctl.text.templates import Template
 
 if TYPE_CHECKING:
     from passctl.text.parser import Parser
@@ -43,7 +43,8 @@ class Repeats:
         self._p = p
         self._known: dict[object, Signature] = {}
         self._untyped: dict[Hashable, Signature] = {}
-        self._bodies: dict[object, tuple[Template, ...]] = {}
+        self._bodies: dict[object, Template] = {}
+        self._templates: dict[Hashable, Template] = {}
         self._locations: dict[str, Location] = {}
 
     def read(self, block: Block) -> None:
@@ -105,7 +106,7 @@ class Repeats:
                 for value in operands:
                     value.users[op] = None
             else:
-                regions = [body.instantiate(origin) for body in self._bodies[key]]
+                regions = [self._bodies[key].region()] if key in self._bodies else []
                 last = block.insert(create(sig, operands, regions))
                 last.origin = origin
                 values[name] = last.results[0]
@@ -144,14 +145,16 @@ class Repeats:
         positions = [name.pos for name in names]
         if len(names) != found[0].count("%") - 1 or positions != sorted(set(positions)):
             return
-        if len(op.sig.result_types) == 1 and not op.successors and _is_implied(op):
-            self._known[key] = op.sig
-            if not op.sig.simple:
-                self._bodies[key] = tuple(map(Template, op.regions))
-            elif names and _ends_in_types(op, found[2]):
-                shape, spelled = _split_at_types(key)
-                if spelled in (op.type.text, function_text(op.sig.operand_types, (op.type,))):
-                    self._untyped[shape] = op.sig
+        if len(op.sig.result_types) != 1 or op.successors or (op.regions and not is_implied(op)):
+            return
+        self._known[key] = op.sig
+        if op.regions:
+            template = Template(op)
+            self._bodies[key] = self._templates.setdefault(template.fingerprint, template)
+        elif op.sig.simple and names and _ends_in_types(op, found[2]):
+            shape, spelled = _split_at_types(key)
+            if spelled in (op.type.text, function_text(op.sig.operand_types, (op.type,))):
+                self._untyped[shape] = op.sig
 
 
 def _split_at_types(key: Key) -> tuple[Hashable, str]:
@@ -164,11 +167,3 @@ def _ends_in_types(op: Op, head: str) -> bool:
     syntax = syntax_of(type(op), op.spelling)
     is_generic = head.partition("=")[2].lstrip().startswith('"')
     return is_generic or (syntax is not None and syntax.ends_in_types)
-
-
-def _is_implied(op: Op) -> bool:
-    """Whether all that the op holds follows from its syntax and was not written out."""
-    if not op.regions:
-        return True
-    has_one_block = all(len(region.blocks) == 1 for region in op.regions)
-    return has_one_block and all(o.origin is op.origin and not o.regions for o in op.walk())
