@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 A = TypeVar("A", bound=Attribute)
 
+_ENUM = re.compile(r"#(\w+)[<.]\s*(\w+)[<\s]+(\w+)\s*>")
+
 
 class Codec(Generic[T]):
     """How a field is stored, and how an assembly format spells it.
@@ -145,13 +147,13 @@ class Enum(Codec[str]):
         self.words = words
         self.description = f"a {name}: one of {', '.join(words)}"
         self._form = f"#{{}}.{name}<{{}}>" if dotted else f"#{{}}<{name} {{}}>"
-        self._pattern = rf"#(\w+)(?:<\s*{name}\s+|\.{name}<\s*)(\w+)\s*>"
+        self._name = name
 
     def decode(self, attribute: Attribute, spelling: str) -> str:
-        found = isinstance(attribute, OpaqueAttr) and re.fullmatch(self._pattern, attribute.source)
-        if not found or found[1] != spelling or found[2] not in self.words:
+        found = isinstance(attribute, OpaqueAttr) and _ENUM.fullmatch(attribute.source)
+        if not found or found.group(1, 2) != (spelling, self._name) or found[3] not in self.words:
             raise self.mismatch()
-        return found[2]
+        return found[3]
 
     def encode(self, value: str, spelling: str) -> Attribute:
         return OpaqueAttr(self._form.format(spelling, value))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import pkgutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -124,7 +125,7 @@ class Registry:
     def load(self, entry: Entry, kind: type[T]) -> T:
         """Imports what an entry names."""
         try:
-            found = pkgutil.resolve_name(entry.target)
+            found = sys.modules.get(entry.target) or pkgutil.resolve_name(entry.target)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise Error(

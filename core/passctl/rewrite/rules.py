@@ -7,13 +7,15 @@ import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from itertools import count
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from passctl.errors import Error
 from passctl.ir.nodes import Op
 from passctl.plugins.registry import registry
 
 F = TypeVar("F", bound=Callable[..., Any])
+_serials = count()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -30,6 +32,18 @@ class Rule:
         return op.error(f"the {self} raised {type(error).__name__}: {error}")
 
 
+class _Filed(NamedTuple):
+    serial: int
+    module: str
+    function: Callable[..., Any]
+
+    def lies_in(self, package: str) -> bool:
+        return f"{self.module}.".startswith(f"{package}.")
+
+    def rule(self, plugin: str) -> Rule:
+        return Rule(self.function, getattr(self.function, "__name__", "rule"), plugin)
+
+
 class RuleTable:
     """A decorator that files rules under a name. A plugin's `passctl_rules` hook enables them.
 
@@ -41,51 +55,51 @@ class RuleTable:
     def __init__(self, name: str) -> None:
         self.name = name
         self.all.append(self)
-        self._defined: list[tuple[str, tuple[type[Op], ...], Callable[..., Any]]] = []
+        self._filed: dict[type, list[_Filed]] = {}
 
     def __call__(self, function: F) -> F:
         kind = function.__annotations__[function.__code__.co_varnames[0]]
         if isinstance(kind, str):
             kind = eval(kind, function.__globals__)
         classes = typing.get_args(kind) if isinstance(kind, types.UnionType) else (kind,)
-        self._defined.append((function.__module__, classes, function))
-        return function
+        return self._file(function, function.__module__, classes)
 
     def on(self, *classes: type[Op]) -> Callable[[F], F]:
         """Files a rule for these classes, whatever its annotation: for rules made from a table."""
         module = sys._getframe(1).f_globals["__name__"]
+        return lambda function: self._file(function, module, classes)
 
-        def file(function: F) -> F:
-            self._defined.append((module, classes, function))
-            return function
-
-        return file
+    def _file(self, function: F, module: str, classes: tuple[type[Op], ...]) -> F:
+        filed = _Filed(next(_serials), module, function)
+        for cls in classes:
+            self._filed.setdefault(cls, []).append(filed)
+        return function
 
     def dialects_in(self, module: str) -> set[str]:
         """The dialects whose ops the rules of a module, or of the modules below it, match."""
-        inside = [kinds for home, kinds, _ in self._defined if f"{home}.".startswith(f"{module}.")]
-        return {cls.dialect.name for kinds in inside for cls in kinds if hasattr(cls, "dialect")}
+        matched = [cls for cls, group in self._filed.items() for f in group if f.lies_in(module)]
+        return {cls.dialect.name for cls in matched if hasattr(cls, "dialect")}
 
     def rules(self, cls: type[Op]) -> tuple[Rule, ...]:
         """The rules for an op class, by plugin and then as they were defined."""
         plugins = registry()
         found: tuple[Rule, ...] | None = plugins.derived.get((self, cls))
-        if found is None and all(name != self.name for name, _ in plugins.rule_modules):
+        if found is not None:
+            return found
+        entries = plugins.rule_modules.get((self.name, cls.dialect.name), ())
+        if not entries and all(name != self.name for name, _ in plugins.rule_modules):
             # No hook speaks of this table, so it is a script's own, and may still be growing.
-            own = [(f, home) for home, classes, f in self._defined if issubclass(cls, classes)]
-            return tuple([Rule(f, getattr(f, "__name__", "rule"), home) for f, home in own])
-        if found is None:
-            # A module that a hook names speaks for the modules below it, which it has to import.
-            owners: dict[Callable[..., Any], str] = {}
-            for entry in plugins.rule_modules.get((self.name, cls.dialect.name), ()):
-                plugins.load(entry, object)
-                inside = entry.target + "."
-                for module, classes, function in self._defined:
-                    if issubclass(cls, classes) and (module + ".").startswith(inside):
-                        owners[function] = entry.plugin
-            found = tuple([Rule(f, getattr(f, "__name__", "rule"), p) for f, p in owners.items()])
-            plugins.derived[self, cls] = found
+            return tuple([filed.rule(filed.module) for filed in self._matching(cls)])
+        for entry in entries:
+            plugins.load(entry, object)
+        # A module that a hook names speaks for the modules below it, which it has to import.
+        matching = self._matching(cls)
+        owners = {f: entry.plugin for entry in entries for f in matching if f.lies_in(entry.target)}
+        plugins.derived[self, cls] = found = tuple([f.rule(plugin) for f, plugin in owners.items()])
         return found
+
+    def _matching(self, cls: type[Op]) -> list[_Filed]:
+        return sorted({filed for base in cls.__mro__ for filed in self._filed.get(base, ())})
 
     def rule(self, cls: type[Op]) -> Rule | None:
         """The last rule for an op class, for tables where a special rule follows a general one."""
