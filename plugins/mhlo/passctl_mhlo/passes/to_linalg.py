@@ -26,7 +26,7 @@ class _HloConversion(LinalgConversion):
     def must_go(self, op: Op) -> bool:
         if isinstance(op, CustomCall):
             return not op.target.startswith("check.")
-        return op.name != "sdy.mesh" and op.spelling != "check" and super().must_go(op)
+        return op.name != "sdy.mesh" and super().must_go(op)
 
 
 def _convert_type(type: Type) -> Type:
