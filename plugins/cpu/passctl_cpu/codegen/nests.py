@@ -25,6 +25,8 @@ _TASK_COST = 20_000
 """Instructions below which a task is not worth handing to another thread."""
 _TRIAL_COST = 2_000
 """Instructions below which a nest is not worth writing a second time."""
+_WIDE_COST = 100_000
+"""Instructions from which sums of columns are worth the longer code of wide vectors."""
 _TILED_SIZE = 200_000
 """Elements from which a transpose is worth the longer code of tiles."""
 
@@ -89,7 +91,7 @@ def nest(kernel: Kernel, targets: Sequence[Target]) -> Stage:
         if math.prod(shape) > _TILED_SIZE and (axis := _transposed_axis(first)) is not None:
             return _attempt(kernel, targets, shape, lambda x: tiled_loops(x, shape, axis)).stage
         attempts.append(attempt(Walk.SCALAR))
-    elif first.emitter.sums_columns:
+    elif first.emitter.sums_columns and code.cost > _WIDE_COST:
         # Longer vectors read more of each row before they leave its page.
         fitting = [n for n in (8, 4, 2) if n * code.lanes * processor().threads <= row]
         attempts += [attempt(Walk.ROWS, width) for width in fitting[:1]]

@@ -76,7 +76,7 @@ def write_multiply(element: str, tile: Tile) -> Code:
     width, vectors = tile.vectors * code.lanes, range(tile.vectors)
     block = allocate(code, element, BLOCK_STEPS * width)
     panel = advance(right_columns, first_column, "i64")
-    masks = [_first_lanes(code, columns - v * code.lanes) for v in vectors]
+    masks = [_first_lanes(code, columns - v * code.lanes) for v in vectors] * tile.rows
     with code.loop(0, steps, block_steps) as start:
         count = code.intrinsic("smin", block_steps, steps - start)
         packing = (block, code.constant(width, "i64"), right, panel, columns)
@@ -99,18 +99,16 @@ def write_multiply(element: str, tile: Tile) -> Code:
             sums = [Variable.of(code.constant(0, element).spread()) for _ in places]
             for place in places:
                 prefetch(place)
+            with code.when(adds):
+                for total, place, mask in zip(sums, places, masks, strict=True):
+                    total.set(load(place, element, True, mask, now=True))
             with code.loop(0, count) as k:
                 line = entry_of(lines, progress.get() >> PACE_BITS)
                 prefetch(advance(advance(right, ahead, element), line, element))
                 progress.set(progress.get() + pace)
                 _add_step(sums, sources, entry_of(left_steps, start + k), block, k * width, element)
-            # Rows that pad a tile repeat the last one, so all are read before any is written.
-            totals = [
-                total.get() + load(place, element, True, mask & adds, now=True)
-                for total, place, mask in zip(sums, places, masks * tile.rows, strict=True)
-            ]
-            for value, place, mask in zip(totals, places, masks * tile.rows, strict=True):
-                store(value, place, mask)
+            for total, place, mask in zip(sums, places, masks, strict=True):
+                store(total.get(), place, mask)
     return code
 
 
