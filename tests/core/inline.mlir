@@ -55,3 +55,26 @@ func.func @calls_that_stay() {
 func.func private @external()
 func.func private @pinned() attributes {no_inline} { return }
 func.func private @plain() { return }
+
+// -----
+
+// RUN: passctl opt --split-input-file --inline --mlir-print-debuginfo %s | filecheck %s --check-prefix=PLACE
+
+// CHECK-LABEL: func.func @what_inlining_would_lose
+// CHECK-NEXT: call @sharded
+// CHECK-NEXT: call @relu({{.*}}) {no_inline}
+// CHECK-NEXT: stablehlo.abs
+// PLACE: loc(callsite(
+func.func @what_inlining_would_lose(%x: tensor<f32>) {
+  %0 = call @sharded(%x) : (tensor<f32>) -> tensor<f32>
+  %1 = call @relu(%x) {no_inline} : (tensor<f32>) -> tensor<f32>
+  %2 = call @relu(%x) : (tensor<f32>) -> tensor<f32> loc("main.py":10:1)
+  return
+}
+func.func private @sharded(%x: tensor<f32> {mhlo.sharding = "{replicated}"}) -> tensor<f32> {
+  return %x : tensor<f32>
+}
+func.func private @relu(%x: tensor<f32>) -> tensor<f32> {
+  %0 = stablehlo.abs %x : tensor<f32> loc("relu.py":1:1)
+  return %0 : tensor<f32>
+}

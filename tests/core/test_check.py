@@ -5,6 +5,7 @@ import pytest
 
 import passctl
 from passctl import Check, Mismatch, Pipeline
+from passctl.checking.generation import generate
 from passctl.testing import run_command
 
 T = "tensor<4x4xf32>"
@@ -158,9 +159,46 @@ def test_generated_inputs_suit_a_function_that_needs_positive_ones():
     module = passctl.parse(
         f"func.func @main(%x: {T}) -> {T} {{\n%0 = stablehlo.sqrt %x : {T}\nreturn %0 : {T} }}"
     )
-    from passctl.checking.baseline import Baseline
+    _, (roots,) = generate([passctl.parse_type(T)], 0, lambda x: passctl.evaluate(module, *x))
+    assert np.isfinite(roots).all()
 
-    assert np.isfinite(Baseline(module, "main", Check()).results[0]).all()
+
+class DropFirst(passctl.Pass, name="drop-first"):
+    def run(self, module):
+        op = next(op for op in module.walk() if op.operands)
+        op.replace_with(op.operands[0])
+
+
+@pytest.mark.parametrize(
+    ("element", "op"),
+    [
+        ("i32", "abs %a"),
+        ("f32", "abs %a"),
+        ("f32", "minimum %a, %six"),
+        ("f32", "multiply %a, %near_one"),
+    ],
+)
+def test_faults_outside_the_usual_values_are_found(tmp_path, element, op):
+    type = f"tensor<64x64x{element}>"
+    module = passctl.parse(f"""func.func @main(%a: {type}, %v: {T}) -> ({type}, {T}, tensor<4x4xbf16>) {{
+      %six = stablehlo.constant dense<6.0> : tensor<64x64xf32>
+      %near_one = stablehlo.constant dense<1.01> : tensor<64x64xf32>
+      %0 = stablehlo.{op} : {type}
+      %1 = stablehlo.sqrt %v : {T}
+      %2 = stablehlo.convert %v : ({T}) -> tensor<4x4xbf16>
+      return %0, %1, %2 : {type}, {T}, tensor<4x4xbf16>
+    }}""")
+    with pytest.raises(Mismatch, match="result 0"):
+        Pipeline([DropFirst()]).run(module, check=Check(reproducer=tmp_path))
+
+
+def test_a_huge_splat_is_checked_without_being_expanded():
+    type = "tensor<1000000x1000000xf32>"
+    module = passctl.parse(
+        f"func.func @main() -> {type} {{\n%0 = stablehlo.constant dense<1.0> : {type}\n%1 = stablehlo.negate %0 : {type}\nreturn %1 : {type} }}"
+    )
+    Pipeline.parse("optimize").run(module, check=True)
+    assert module.walk()[0].literal.splat == -1
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,11 @@ def test_nested_passes_touch_only_their_anchors():
         ('passes = ["missing.toml"]', "no pipeline file"),
         ('passes = [\n"cse"\n"inline"]', r"p.toml:3:1: "),
         ("", "has no 'passes'"),
+        (
+            'description = "depth"\npasses = [{ name = "tunable", mode = "a" },\n{ name = "tunable", mode = 1 }]',
+            "3:21: ",
+        ),
+        ('output = "a\\u0000"\npasses = []', "must be a string"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(write, text, message):

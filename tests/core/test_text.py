@@ -57,6 +57,9 @@ ATTRIBUTES = [
     "#other.number<5> : i32",
     '!other<"opaque">',
     'loc("a":1:2)',
+    '"typed" : i32',
+    "[#other.plain : i32]",
+    "#other.thing<a<b>=c>",
 ]
 
 
@@ -106,6 +109,19 @@ def test_packed_and_plain_i1_blobs_read_alike():
     (first,), (second,) = [passctl.parse(holding(f"{form} : tensor<9xi1>"), True) for form in forms]
     assert first.attributes["a"].values == (True, False, True, *[False] * 5, True)
     assert first.attributes["a"] is second.attributes["a"]
+
+
+def test_what_only_opaque_text_names_is_kept():
+    module = passctl.parse("""#place = loc("a":1:2)
+    func.func private @named()  // {-# not a section #-}
+    {-# dialect_resources: { builtin: { r: "0x0100000007" } } #-}
+    func.func @f(%x: !other.ref<@named>) attributes {a.b = #other.x<dense_resource<r>>, a.c = #place} { return }
+    """)
+    passctl.Pipeline.parse("symbol-dce").run(module)
+    assert all(
+        part in str(module)
+        for part in ("private @named", 'r: "0x0100000007"', 'a.c = loc("a":1:2)')
+    )
 
 
 def test_resources_keep_their_blobs():

@@ -4,19 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from passctl.checking.comparison import Difference, compare, default_tolerance, jittered
-from passctl.checking.inputs import arguments_for, generate, is_inexact, leaves
+from passctl.checking.comparison import Difference, compare, jittered
+from passctl.checking.generation import Style, generate
+from passctl.checking.inputs import arguments_for, distinct, is_inexact, leaves
 from passctl.checking.settings import Check
+from passctl.checking.tolerance import default_tolerances
 from passctl.errors import Error
 from passctl.evaluation.arrays import fits
 from passctl.evaluation.entry import evaluate
-from passctl.ir.nodes import Op
+from passctl.ir.builtin import Module
 from passctl.ir.symbols import find_function, function_type
 from passctl.ir.types import Type
+
+_MOST_AMPLIFICATION = 4
+
+
+def input_types(module: Module, entry: str) -> list[Type]:
+    return leaves(function_type(find_function(module, entry)).inputs)
+
+
+def _run(module: Module, entry: str, inputs: Sequence[Any]) -> list[Any]:
+    arguments = arguments_for(find_function(module, entry), inputs)
+    return leaves(evaluate(module, *arguments, entry=entry))
 
 
 class Baseline:
@@ -24,53 +37,58 @@ class Baseline:
 
     def __init__(
         self,
-        module: Op,
+        module: Module,
         entry: str,
         check: Check,
-        inputs: Sequence[Any] | None = None,
-        types: Sequence[Type] | None = None,
+        inputs: Sequence[Any],
+        results: list[Any] | None = None,
     ) -> None:
-        """Without `inputs` they are generated, for `types` or else for the function's own."""
-        self.module, self.entry, self._seed = module, entry, check.seed
-        self.tolerance = default_tolerance(module) if check.tolerance is None else check.tolerance
-        if inputs is None:
-            types = self.input_types(module) if types is None else types
-            self.inputs, self.results = generate(types, check.seed, lambda x: self.run(module, x))
-        else:
-            self.inputs, self.results = list(inputs), self.run(module, inputs)
+        self.module, self.entry, self.inputs, self._check = module, entry, inputs, check
+        self.results = _run(module, entry, inputs) if results is None else results
 
-    def input_types(self, module: Op) -> list[Type]:
-        return leaves(function_type(find_function(module, self.entry)).inputs)
+    @classmethod
+    def generated(
+        cls, module: Module, entry: str, check: Check, types: list[Type], styles: Sequence[Style]
+    ) -> Self:
+        found = generate(types, check.seed, lambda arrays: _run(module, entry, arrays), styles)
+        return cls(module, entry, check, *found)
 
-    def run(self, module: Op, inputs: Sequence[Any]) -> list[Any]:
-        arguments = arguments_for(find_function(module, self.entry), inputs)
-        return leaves(evaluate(module, *arguments, entry=self.entry))
-
-    def suits(self, module: Op) -> bool:
+    def suits(self, module: Module) -> bool:
         """Whether the inputs have shapes that the function takes in `module`."""
-        pairs = zip(self.inputs, self.input_types(module), strict=False)
+        pairs = zip(self.inputs, input_types(module, self.entry), strict=False)
         return all(fits(np.shape(array), type) for array, type in pairs)
 
     def is_all_nan(self) -> bool:
-        arrays = [array for array in map(np.asarray, self.results) if array.size]
+        arrays = [distinct(array)[0] for array in map(np.asarray, self.results) if array.size]
         return bool(arrays) and all(is_inexact(x) and np.isnan(x).all() for x in arrays)
 
-    def difference(self, module: Op) -> Difference | None:
+    def is_chaotic(self) -> bool:
+        """Whether rounding alone changes the results, so that a difference would prove nothing."""
+        loose = [_MOST_AMPLIFICATION * tolerance for tolerance in self._tolerances]
+        return bool(self._noisy_results and compare(self._noisy_results, self.results, loose))
+
+    def difference(self, module: Module) -> Difference | None:
         """How the function's results in `module` differ, or why there are none."""
         try:
-            found = self.run(module, self.inputs)
+            found = _run(module, self.entry, self.inputs)
         except Error as error:
             return Difference(np.inf, f"the module no longer runs: {error}")
-        if compare(found, self.results, self.tolerance) is None:
+        if compare(found, self.results, self._tolerances) is None:
             return None
-        return compare(found, self.results, self.tolerance, self._noisy_results)
+        return compare(found, self.results, self._tolerances, self._noisy_results)
+
+    @cached_property
+    def _tolerances(self) -> list[float]:
+        if self._check.tolerance is not None:
+            return [self._check.tolerance] * len(self.results)
+        return default_tolerances(self.module, find_function(self.module, self.entry))
 
     @cached_property
     def _noisy_results(self) -> list[Any]:
         """A result that is mostly rounding noise, such as a zero gradient, shows it here."""
-        if not self.tolerance:
+        if self._check.tolerance == 0:
             return []
         try:
-            return self.run(self.module, jittered(self.inputs, self._seed))
+            return _run(self.module, self.entry, jittered(self.inputs, self._check.seed))
         except Error:
             return []

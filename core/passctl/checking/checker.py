@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from passctl.checking.baseline import Baseline
+from contextlib import suppress
+
+from passctl.checking.baseline import Baseline, input_types
 from passctl.checking.bisection import find_culprit
 from passctl.checking.comparison import Difference
+from passctl.checking.generation import TAME, WIDE
 from passctl.checking.inputs import read_arrays
 from passctl.checking.reproducer import reduced, write_reproducer
 from passctl.checking.settings import Check, Mismatch
@@ -13,7 +16,6 @@ from passctl.ir.builtin import Module
 from passctl.ir.cloning import fingerprint
 from passctl.ir.dialect import FUNCTION
 from passctl.ir.symbols import is_private, symbols
-from passctl.ir.types import Type
 from passctl.pipeline.records import Observer, PassRun
 
 
@@ -22,7 +24,7 @@ class Checker(Observer):
         self._check = check
         self._before = module.clone()
         self._given = read_arrays(check.inputs) if len(check.inputs) else None
-        self._baselines = [self._baseline(entry) for entry in self._entries()]
+        self._baselines = {entry: self._baselines_for(entry, module) for entry in self._entries()}
 
     def _entries(self) -> list[str]:
         functions = {n: op for n, op in symbols(self._before).items() if op.has_trait(FUNCTION)}
@@ -33,25 +35,37 @@ class Checker(Observer):
             raise Error("nothing was checked: the module has no public function to run")
         return public
 
-    def _baseline(self, entry: str, types: list[Type] | None = None) -> Baseline:
+    def _baselines_for(self, entry: str, shaped_as: Module) -> list[Baseline]:
+        """One on the given or on tame inputs, and if the function allows, one on wide inputs."""
+        subject = (self._before, entry, self._check)
         try:
-            baseline = Baseline(self._before, entry, self._check, self._given, types)
+            types = input_types(shaped_as, entry)
+            if self._given is None:
+                found = [Baseline.generated(*subject, types, TAME)]
+            else:
+                found = [Baseline(*subject, self._given)]
         except Error as error:
             message = f"nothing was checked, since @{entry} does not run: {error.message}"
             raise Error(message, error.position) from error.__cause__
-        if baseline.is_all_nan():
+        if types and self._given is None:
+            with suppress(Error):
+                found.append(Baseline.generated(*subject, types, WIDE))
+        if all(baseline.is_all_nan() for baseline in found):
             raise Error(f"nothing was checked: every result of @{entry} is NaN; give other inputs")
-        return baseline
+        return found
 
     def after(self, run: PassRun, module: Module) -> None:
         if run.trace.changed is False or fingerprint(module) == fingerprint(self._before):
             return
-        for position, baseline in enumerate(self._baselines):
-            if not baseline.suits(module):  # The pass has fixed extents that were open.
-                baseline = self._baseline(baseline.entry, baseline.input_types(module))
-                self._baselines[position] = baseline
-            if difference := baseline.difference(module):
-                raise self._mismatch(run, baseline, difference)
+        for entry, baselines in self._baselines.items():
+            if not all(baseline.suits(module) for baseline in baselines):
+                baselines[:] = self._baselines_for(entry, module)  # Open extents are now fixed.
+            for baseline in list(baselines):
+                difference = baseline.difference(module)
+                if difference and baseline is not baselines[0] and baseline.is_chaotic():
+                    baselines.remove(baseline)
+                elif difference:
+                    raise self._mismatch(run, baseline, difference)
         self._before = module.clone()
 
     def _mismatch(self, run: PassRun, baseline: Baseline, difference: Difference) -> Mismatch:

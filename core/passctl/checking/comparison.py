@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from passctl.checking.inputs import is_inexact
+from passctl.checking.inputs import distinct, is_inexact
 from passctl.evaluation.arrays import Array
-from passctl.ir.nodes import Op
-from passctl.ir.types import ComplexType, FloatType
 
 _NOISE_MARGIN = 16
 
@@ -20,38 +18,32 @@ class Difference(NamedTuple):
     description: str
 
 
-def default_tolerance(module: Op) -> float:
-    """Lets the last third of the bits differ, in the narrowest float type that is computed in."""
-    elements = {type.element for op in module.walk() for type in op.types}
-    parts = [element.part if isinstance(element, ComplexType) else element for element in elements]
-    bits = [part.format.mantissa for part in parts if isinstance(part, FloatType)]
-    return float(2 ** (-2 / 3 * min(bits, default=52)))
-
-
 def compare(
-    found: Sequence[Any], expected: Sequence[Any], tolerance: float, noisy: Sequence[Any] = ()
+    found: Sequence[Any],
+    expected: Sequence[Any],
+    tolerances: Sequence[float],
+    noisy: Sequence[Any] = (),
 ) -> Difference | None:
     """The largest difference that is not allowed. `noisy` shows what rounding alone can do."""
     if len(found) != len(expected):
         return Difference(np.inf, f"there are {len(found)} results, but were {len(expected)}")
-    differences = [
-        _compare(i, np.asarray(found[i]), np.asarray(want), tolerance, noisy[i] if noisy else want)
-        for i, want in enumerate(expected)
-    ]
+    triples = zip(found, expected, noisy or expected, strict=True)
+    differences = [_compare(i, tolerances[i], *map(np.asarray, x)) for i, x in enumerate(triples)]
     return max(filter(None, differences), default=None)
 
 
-def _compare(i: int, got: Array, want: Array, tolerance: float, noisy: Array) -> Difference | None:
+def _compare(i: int, tolerance: float, got: Array, want: Array, noisy: Array) -> Difference | None:
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         kinds = [f"{array.dtype}{list(array.shape)}" for array in (got, want)]
         return Difference(np.inf, f"result {i} is {kinds[0]}, but was {kinds[1]}")
+    got, want, noisy = distinct(got, want, noisy if noisy.shape == want.shape else want)
     with np.errstate(all="ignore"):
         wrong = (got != want) & ((got == got) | (want == want))
         if not wrong.any():
             return None
         errors = np.where(wrong, _distance(got, want), 0)
         if is_inexact(want):
-            wrong &= ~(errors <= _allowance(want, tolerance, np.asarray(noisy)))
+            wrong &= ~(errors <= _allowance(want, tolerance, noisy))
     if not wrong.any():
         return None
     at = np.unravel_index(np.argmax(np.where(wrong, errors, -1)), want.shape)
@@ -76,7 +68,7 @@ def _allowance(want: Array, tolerance: float, noisy: Array) -> Array:
     magnitude = np.where(finite, np.abs(_widened(want)), 0)
     # Cancellation makes errors follow the typical element. The largest may be a mask.
     typical = np.median(magnitude[magnitude > 0]) if magnitude.any() else 0
-    noise = _distance(noisy, want) if noisy.shape == want.shape else np.zeros(())
+    noise = _distance(noisy, want)
     allowance: Array = tolerance * (magnitude + typical)
     return allowance + _NOISE_MARGIN * float(noise[np.isfinite(noise)].max(initial=0))
 

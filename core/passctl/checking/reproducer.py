@@ -105,8 +105,9 @@ def _cut_out(cone: list[Op], root: Op, function: Op) -> tuple[Module, list[Value
 
 def write_reproducer(run: PassRun, case: Baseline, check: Check) -> Path:
     """Gives the pipeline file, in a new folder."""
-    assert isinstance(case.module, Module)
-    settings = {"inputs": ["inputs.npz"], "entry": case.entry, "tolerance": case.tolerance}
+    settings: dict[str, object] = {"inputs": ["inputs.npz"], "entry": case.entry}
+    if check.tolerance is not None:
+        settings["tolerance"] = check.tolerance
     table = {
         "input": "module.mlir",
         "plugins": [source for source in registry().plugins.values() if source.endswith(".py")],

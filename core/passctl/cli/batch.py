@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from passctl.checking.settings import Check
 from passctl.cli import switches
-from passctl.cli.console import note, report_error, table, write_output
+from passctl.cli.console import OUT_OF_MEMORY, note, report_error, table, write_output
 from passctl.errors import Error
 from passctl.pipeline.jobs import Job
 from passctl.pipeline.running import Pipeline
@@ -88,7 +88,8 @@ class Batch:
         try:
             with self.pipeline.plugins():
                 self._transform(job, recorder)
-        except Error as error:
+        except (Error, MemoryError) as fault:
+            error = fault if isinstance(fault, Error) else Error(OUT_OF_MEMORY.message)
             report_error(error if error.position else _naming(job.source, error))
             recorder.record.error = error.render()
         else:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from passctl.errors import Error
 
+OUT_OF_MEMORY = Error("there is not enough memory")
+
 
 def note(text: str) -> None:
     print(text, file=sys.stderr)

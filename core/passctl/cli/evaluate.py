@@ -16,7 +16,7 @@ from passctl.errors import Error
 from passctl.ir.builtin import Module
 from passctl.ir.symbols import find_function, function_type
 from passctl.plugins.registry import registry
-from passctl.text.files import load, write_atomically
+from passctl.text.files import parse_source, read_source, write_atomically
 
 
 def evaluate(
@@ -32,10 +32,11 @@ def evaluate(
     plugin_files: switches.PluginFiles = None,
 ) -> None:
     """Execute a module on given or seeded inputs, and print or save its results."""
-    from passctl.checking.inputs import arguments_for, generate, leaves, read_arrays
+    from passctl.checking.generation import generate
+    from passctl.checking.inputs import arguments_for, leaves, read_arrays
 
     switches.use_files(plugin_files)
-    module = load(file)
+    module = parse_source(read_source(str(file)))
     function = find_function(module, entry)
     call = _callable(module, entry, native)
 

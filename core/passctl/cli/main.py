@@ -10,7 +10,7 @@ import re
 import sys
 from typing import TYPE_CHECKING
 
-from passctl.cli.console import report_error
+from passctl.cli.console import OUT_OF_MEMORY, report_error
 from passctl.errors import Error
 from passctl.plugins.registry import using_plugins
 
@@ -78,11 +78,15 @@ def _app(arguments: list[str]) -> Typer:
 def _run(app: Typer, arguments: list[str]) -> None:
     if arguments[:1] == ["opt"]:  # `mlir-opt` takes long flags with one dash too.
         arguments = [re.sub(r"^-(?=[a-z][a-z-])", "--", argument) for argument in arguments]
+    arguments = [re.sub(r"^-o=", "--output=", argument) for argument in arguments]
     try:
         with using_plugins():
             app(arguments, prog_name="passctl")
     except Error as error:
         report_error(error)
+        sys.exit(1)
+    except MemoryError:
+        report_error(OUT_OF_MEMORY)
         sys.exit(1)
     except BrokenPipeError:
         # Python flushes standard output again as it exits.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from time import perf_counter
@@ -19,15 +18,16 @@ from passctl.pipeline.reading import named_steps, read_options
 from passctl.pipeline.records import PassRun
 from passctl.pipeline.running import Pipeline
 from passctl.text.files import (
-    decode_module,
     encode_text,
     parse_source,
-    read_bytes,
+    read_source,
     save,
     write_atomically,
 )
 
 _SEPARATOR = "// -----"
+_MEANINGLESS = ("mlir-disable-threading", "mlir-print-local-scope", "verify-each")
+"""Flags of `mlir-opt` that ask for what passctl does anyway."""
 
 
 def opt(
@@ -108,6 +108,10 @@ def opt(
 def _read_arguments(arguments: list[str], text: str) -> tuple[str, Pipeline]:
     flags = [argument[2:].partition("=") for argument in arguments if argument.startswith("--")]
     files = [argument for argument in arguments if not argument.startswith("--")]
+    flags = [flag for flag in flags if flag[0] not in _MEANINGLESS]
+    for name, _, _ in flags:
+        if name.startswith(("mlir-", "allow-", "split-", "verify-")):
+            raise Error(f"opt has no flag '--{name}'; see passctl opt --help")
     steps = [s for name, _, options in flags for s in named_steps(name, read_options(options))]
     if len(files) > 1:
         raise Error(f"opt takes one file, but got {' and '.join(files)}; 'passctl run' takes many")
@@ -117,8 +121,8 @@ def _read_arguments(arguments: list[str], text: str) -> tuple[str, Pipeline]:
 
 
 def _sources(file: str, split: bool) -> Iterator[Source]:
-    name = "<stdin>" if file == "-" else file
-    text = decode_module(sys.stdin.buffer.read() if file == "-" else read_bytes(Path(file)), name)
+    source = read_source(file)
+    name, text = source.name, source.text
     line = 1
     for part in re.split(rf"(?m)^[ \t]*{_SEPARATOR}(?=[ \t\r]*$)", text) if split else [text]:
         yield Source(name, part, line)

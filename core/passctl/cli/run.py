@@ -11,14 +11,14 @@ from passctl.cli import switches
 from passctl.cli.console import note
 from passctl.errors import Error
 from passctl.pipeline.jobs import plan_jobs
-from passctl.text.files import write_atomically
+from passctl.text.files import real_path, write_atomically
 
 
 def run(
     pipeline: Annotated[Path, Argument(metavar="PIPELINE.toml", show_default=False)],
     inputs: Annotated[list[Path] | None, Argument(metavar="[INPUT]...", show_default=False)] = None,
     output: Annotated[
-        Path | None, Option("-o", "--output", help="A file, a folder, or - for standard output.")
+        str | None, Option("-o", "--output", help="A file, a folder, or - for standard output.")
     ] = None,
     report: Annotated[Path | None, Option(help="Write an HTML report to this file.")] = None,
     jobs: Annotated[int, Option("-j", "--jobs", min=1, help="Inputs to work on at once.")] = 1,
@@ -53,10 +53,10 @@ def run(
         batch.pipeline.check, check, check_inputs, entry, seed, tolerance, reproducer
     )
     planned = plan_jobs(pipeline, batch.pipeline.settings, inputs or [], output)
-    files = [path.resolve() for job in planned for path in job if path]
-    if report and report.resolve() in (pipeline.resolve(), *files):
+    files = [real_path(path) for job in planned for path in job if path]
+    if report and real_path(report) in (real_path(pipeline), *files):
         raise Error(f"the report would overwrite {report}")
-    if any(job.target and job.target.resolve() == pipeline.resolve() for job in planned):
+    if any(job.target and real_path(job.target) == real_path(pipeline) for job in planned):
         raise Error(f"the output would overwrite {pipeline}")
     records = batch.run(planned, jobs)
     if report:

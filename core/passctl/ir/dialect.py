@@ -25,6 +25,8 @@ class Dialect:
         self.attributes: dict[str, type[Attribute]] = {}
         self.make_constant: MakeConstant = lambda value, type: None
         self.make_cast: MakeCast = lambda value, type: None
+        self.pinning_keys: set[str] = set()
+        """Attributes that keep a function from being inlined, on it or on an argument or result."""
         self.check_opaque: Callable[[Attribute], None] = lambda item: None
         """Raises for a bad type or attribute that is kept as text, or a tensor that it encodes."""
         self.check_annotations: Callable[[Op], None] = lambda op: None

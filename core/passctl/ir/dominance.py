@@ -25,7 +25,9 @@ class Dominance:
         if op.block is not home:
             return op.block is not None and self.block_dominates(home, op.block)
         owner, parent = value.owner, home.parent
-        return owner is None or owner.is_before(op) or bool(parent and parent.has_trait(GRAPH))
+        if owner is None or owner.is_before(op) or (parent and parent.has_trait(GRAPH)):
+            return True
+        return self.block_dominates(Block(), home)  # Only if nothing reaches `home`.
 
     def block_dominates(self, above: Block, block: Block) -> bool:
         region = block.region

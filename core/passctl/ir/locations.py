@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 
+from passctl.errors import Error
+
+_MOST_PIECES = 100_000
 _FILE_AND_LINE = re.compile(r'"(.*)"(:\d+(?::\d+)?)')
 
 
@@ -24,7 +27,12 @@ class Location:
                 pieces.append(part)
             else:
                 pending += reversed(part.parts)
+            if len(pieces) > _MOST_PIECES:  # Shared parts can make a short file's location huge.
+                raise Error("the location is too long to write out")
         return pieces
+
+    def called_from(self, site: Location) -> Location:
+        return Location("callsite(", self, " at ", site, ")")
 
     def file_and_line(self) -> str | None:
         """The innermost `file:line:column`, which is the line of the model that made the op."""

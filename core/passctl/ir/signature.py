@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from passctl.errors import Error, counted
+from passctl.errors import Error, Source, counted
 from passctl.ir.attributes import OpaqueAttr, SymbolRef
 from passctl.ir.codecs import I32_ARRAY, Plain
 from passctl.ir.dialect import COMMUTATIVE, IDEMPOTENT, TERMINATOR
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from passctl.ir.nodes import Op
 
 NOT_A_VALUE = OpaqueType("<<an op with no single result; use its .results>>")
-_SYMBOL_IN_TEXT = re.compile(r'@(?:([\w$.-]+)|"([^"]*)")')
+_SYMBOL_IN_TEXT = re.compile(r'@([\w$.-]+|"(?:[^"\\\n]|\\[0-9a-fA-F]{2}|\\[nt"\\])*")')
 _interned: InternTable[Signature] = InternTable()
 
 
@@ -120,12 +120,12 @@ class Signature:
         """The names of the symbols that the attributes refer to."""
         if self._symbols is None:
             found: list[str] = []
-            for attribute in self.attributes.values():
+            for attribute in (*self.attributes.values(), *self.result_types):
                 for part in attribute.walk():
                     if isinstance(part, SymbolRef):
                         found += (part.name, *part.nested)
-                    elif isinstance(part, OpaqueAttr):
-                        found += map("".join, _SYMBOL_IN_TEXT.findall(part.source))
+                    elif isinstance(part, (OpaqueAttr, OpaqueType)):
+                        found += _symbols_in(part.source)
             self._symbols = tuple(found)
         return self._symbols
 
@@ -154,6 +154,13 @@ class Signature:
                 attributes[field.key] = field.codec.encode(self.values[field.name], spelling)
         name = f"{spelling}.{self.cls.mnemonic}"
         return signature(self.cls, name, self.operand_types, self.result_types, attributes)
+
+
+def _symbols_in(text: str) -> list[str]:
+    from passctl.text.scanner import Scanner
+
+    names = _SYMBOL_IN_TEXT.findall(text)
+    return [Scanner(Source("", name)).string() if name[0] == '"' else name for name in names]
 
 
 def _fits(field: Field, size: int) -> bool:

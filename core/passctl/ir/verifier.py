@@ -77,6 +77,8 @@ def _verify_op(op: Op) -> None:
         op.verify()
     except Error as error:
         raise (error if error.position else op.error(error.message)) from None
+    except MemoryError:
+        raise
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise op.error(f"the checks of {cls.__module__}.{cls.__name__} raised {cause}") from error

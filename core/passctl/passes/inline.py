@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from passctl.ir.attributes import ArrayAttr, DictAttr
 from passctl.ir.builder import Builder
 from passctl.ir.builtin import Module
 from passctl.ir.dialect import CALL, FUNCTION
+from passctl.ir.locations import Location
 from passctl.ir.nodes import Op
+from passctl.ir.signature import Signature
 from passctl.ir.symbols import is_private, lookup
 from passctl.passes.base import Pass
 from passctl.passes.symbol_dce import drop_dead_symbols
+from passctl.plugins.registry import registry
 
 
 class Inline(Pass, name="inline"):
     """Replaces calls by the bodies of their functions, and drops private functions left unused.
 
-    A call stays if it is recursive or annotated, or its function is `no_inline` or has branches.
+    A call stays if it is recursive, if its function has branches, or if either is `no_inline` or
+    has annotations such as shardings.
     The pass refuses to add more than `max-growth` ops.
     """
 
@@ -36,7 +41,7 @@ class Inline(Pass, name="inline"):
             (function, call, callee)
             for function in order
             for call, callee in calls[function]
-            if callee not in recursive and not call.sig.annotations and _can_inline(callee)
+            if callee not in recursive and _can_inline(call, callee)
         ]
         movable = _called_once(module, [callee for _, _, callee in chosen])
         growth = 0
@@ -45,18 +50,31 @@ class Inline(Pass, name="inline"):
             growth += 0 if callee in movable else sizes[callee]
             if growth > self.max_growth:
                 raise call.error(f"inlining would add over {self.max_growth:,} ops; see max-growth")
-        # Callers first where a body moves, or a chain of calls would move its ops again and again.
-        copied = [site for site in chosen if site[2] not in movable]
-        self._inline_all(chosen if copied else chosen[::-1], movable)
+        # A body is complete before it is copied. Bodies that move go callers first, or a chain of
+        # calls would move its ops again and again.
+        copied = {callee for _, _, callee in chosen} - movable
+        for function, _, callee in reversed(chosen):
+            if function in copied:
+                copied.add(callee)
+        early = [site for site in chosen if site[0] in copied]
+        for _, call, callee in early + [site for site in reversed(chosen) if site[0] not in copied]:
+            _inline(call, callee, move=callee in movable)
         drop_dead_symbols(module, among={callee for _, _, callee in chosen})
         self.count("inlined calls", len(chosen))
 
-    def _inline_all(self, sites: list[tuple[Op, Op, Op]], movable: set[Op]) -> None:
-        for _, call, callee in sites:
-            b, body = Builder.before(call), callee.regions[0]
-            call.replace_with((b.splice if callee in movable else b.inline)(body, call.operands))
-            if callee in movable:
-                callee.erase()
+
+def _inline(call: Op, callee: Op, *, move: bool) -> None:
+    b, body, site = Builder.before(call), callee.regions[0], call.location
+    call.replace_with((b.splice if move else b.inline)(body, call.operands))
+    if move:
+        callee.erase()
+    if site is None:
+        return
+    through: dict[Location, Location] = {}
+    for op in [each for new in b.created for each in (new, *new.walk_built())]:
+        if isinstance(op.origin, tuple):
+            offset, own = op.origin
+            op.origin = (offset, through.setdefault(own, own.called_from(site)))
 
 
 def _functions(table: Op) -> list[Op]:
@@ -70,8 +88,20 @@ def _callee(call: Op) -> Op | None:
     return callee if callee is not None and callee.has_trait(FUNCTION) else None
 
 
-def _can_inline(function: Op) -> bool:
-    return len(function.regions[0].blocks) == 1 and "no_inline" not in function.attributes
+def _can_inline(call: Op, function: Op) -> bool:
+    blocks = function.regions[0].blocks
+    if len(blocks) != 1 or not blocks[0].terminator.sig.terminates or call.sig.annotations:
+        return False
+    return "no_inline" not in call.attributes and not _is_pinned(function.sig)
+
+
+def _is_pinned(function: Signature) -> bool:
+    """Whether the function, an argument or a result has an attribute that inlining would lose."""
+    pins = {"no_inline"}.union(*[dialect.pinning_keys for dialect in registry().loaded_dialects()])
+    lists = [function.attributes.get(key) for key in ("arg_attrs", "res_attrs")]
+    entries = [each for found in lists if isinstance(found, ArrayAttr) for each in found.items]
+    keys = [key for each in entries if isinstance(each, DictAttr) for key, _ in each.entries]
+    return not pins.isdisjoint([*function.attributes, *keys])
 
 
 def _called_once(module: Module, callees: list[Op]) -> set[Op]:

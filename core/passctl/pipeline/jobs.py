@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +18,9 @@ class Job(NamedTuple):
 
 
 def plan_jobs(
-    path: Path, settings: Mapping[str, Any], inputs: Sequence[Path], output: Path | None
+    path: Path, settings: Mapping[str, Any], inputs: Sequence[Path], given: str | None
 ) -> list[Job]:
-    """`inputs` and `output` override the settings of the pipeline file at `path`."""
+    """`inputs` and the `given` output override the settings of the pipeline file at `path`."""
     folder, listed = path.parent, settings.get("input", ())
     patterns = [] if inputs else [listed] if isinstance(listed, str) else listed
     sources = list(
@@ -27,17 +28,16 @@ def plan_jobs(
     )
     if not sources:
         raise Error(f"{path} names no input; set 'input' in it, or give files after it")
-    names_folder = False
-    if output is None and "output" in settings:
-        output, names_folder = folder / settings["output"], settings["output"].endswith("/")
-    if output is None or str(output) == "-":
+    written = settings.get("output", "-") if given is None else given
+    output = folder / written if given is None else Path(written)
+    if written == "-":
         if len(sources) > 1:
             raise Error("several inputs need a folder to go to; set 'output', or give -o")
         return [Job(sources[0], None)]
-    is_glob = any(not (folder / pattern).exists() for pattern in patterns)
-    if len(sources) == 1 and not (is_glob or names_folder or output.is_dir()):
+    is_glob = any(not os.path.exists(folder / pattern) for pattern in patterns)
+    if len(sources) == 1 and not (is_glob or written.endswith("/") or os.path.isdir(output)):
         return [Job(sources[0], output)]
-    if output.is_file():
+    if os.path.isfile(output):
         raise Error(f"{output} is a file, but several inputs need a folder")
     writers: dict[Path, Path] = {}
     for source in sources:
@@ -48,7 +48,7 @@ def plan_jobs(
 
 
 def _expand(folder: Path, pattern: str) -> list[Path]:
-    if (folder / pattern).exists():
+    if os.path.exists(folder / pattern):
         return [folder / pattern]
     found = sorted(glob.glob(pattern, root_dir=folder, recursive=True))
     if not found:

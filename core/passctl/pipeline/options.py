@@ -27,6 +27,8 @@ class OptionError(Error):
     def __init__(self, message: str, key: str = "") -> None:
         super().__init__(message)
         self.key = key
+        self.earlier = 0
+        """How often the file has the key before the place that is meant."""
 
 
 def option_fields(cls: type[Pass]) -> dict[str, dataclasses.Field[Any]]:
@@ -50,7 +52,10 @@ def make_pass(cls: type[Pass], options: Mapping[str, object]) -> Pass:
     for key, field in fields.items():
         if key not in options and field.default is field.default_factory:
             raise OptionError(f"the pass '{cls.name}' needs '{key}'", cls.name)
-    return cls(**values)
+    try:
+        return cls(**values)
+    except Error as error:
+        raise OptionError(error.message, cls.name) from None
 
 
 def option_values(instance: Pass) -> dict[str, Any]:
@@ -102,6 +107,8 @@ def _convert(given: Any, kind: Any) -> Any:
             return {key: _convert(value, arguments[1]) for key, value in given.items()}
     elif is_text and kind in _NOUNS:
         return _BOOLEANS[given.lower()] if kind is bool else kind(str(given))
+    elif kind is str and "\0" in str(given):
+        pass  # No path may hold it.
     elif type(given) is kind or (kind is float and type(given) is int):
         return kind(given)
     raise ValueError

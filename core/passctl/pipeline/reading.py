@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from passctl.errors import Error, Source, suggestion
 from passctl.pipeline.options import OptionError, Text, make_pass, split_outside_brackets, typed
 from passctl.pipeline.steps import Nested, Repeat, Step
 from passctl.plugins.registry import registry
-from passctl.text.files import read_bytes
+from passctl.text.files import read_bytes, real_path
 
 KEYS: dict[str, Any] = {
     "description": str,
@@ -36,6 +37,7 @@ CHECK_KEYS: dict[str, Any] = {
 }
 
 _ITEM = re.compile(r"([^(){}\s]+)\s*(?:\{(.*)\}|\((.*)\))?", re.DOTALL)
+_TOKEN = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[\w-]+""")
 _DEFAULT_REPEATS = 10
 _MOST_STEPS = 10_000
 
@@ -44,9 +46,6 @@ def read_file(
     path: Path, settings: dict[str, Any], including: tuple[Path, ...] = ()
 ) -> tuple[Step, ...]:
     """The file's steps. Its other keys go into `settings`."""
-    if path.resolve() in including:
-        cycle = [p.name for p in (*including[including.index(path.resolve()) :], path)]
-        raise OptionError(f"pipelines include each other: {' -> '.join(cycle)}", path.stem)
     source = Source(str(path), read_bytes(path).decode("utf-8-sig", "surrogateescape"))
     if stray := re.search("[\0\udc80-\udcff]", source.text):
         raise Error("a pipeline file must be UTF-8 text", source.position(stray.start()))
@@ -69,7 +68,7 @@ def read_file(
             _require_plugin(name, path.parent)
         if "passes" not in table:
             raise OptionError("the file has no 'passes'")
-        return _steps(table["passes"], "passes", path.parent, (*including, path.resolve()))
+        return _steps(table["passes"], "passes", path.parent, (*including, real_path(path)))
 
 
 def _typed_keys(table: dict[str, Any], kinds: dict[str, Any]) -> dict[str, Any]:
@@ -90,17 +89,24 @@ def _check(given: dict[str, Any], folder: Path) -> Check:
 
 @contextmanager
 def _pointing_into(source: Source) -> Iterator[None]:
-    """TOML tables keep no positions, so an error points at the first mention of its key."""
+    """TOML tables keep no positions, so an error's key is looked for among the file's tokens."""
     try:
         yield
     except Error as error:
         if error.position:
             raise
-        key = re.escape(error.key if isinstance(error, OptionError) else "passes")
-        found = re.search(rf"(?m)^[^#\n]*?(?<![\w-])({key})(?![\w-])", source.text)
-        raise Error(
-            error.message, source.position(found.start(1) if found else 0)
-        ) from error.__cause__
+        key, earlier = (error.key, error.earlier) if isinstance(error, OptionError) else ("", 0)
+        tokens = [found for found in _TOKEN.finditer(source.text) if found[0].strip("\"'") == key]
+        offsets = [found.start() + found[0].index(key) for found in tokens] or [0]
+        position = source.position(offsets[min(earlier, len(offsets) - 1)])
+        raise Error(error.message, position) from error.__cause__
+
+
+def _mentions(value: object, key: str) -> int:
+    items = [*value, *value.values()] if isinstance(value, dict) else value
+    return (
+        sum([_mentions(item, key) for item in items]) if isinstance(items, list) else items == key
+    )
 
 
 def _check_keys(table: dict[str, Any], known: list[str], where: str) -> None:
@@ -115,7 +121,10 @@ def _require_plugin(name: str, folder: Path) -> None:
     if name.endswith(".py"):
         from passctl.plugins.local import use_file
 
-        use_file(folder / name)
+        try:
+            use_file(folder / name)
+        except Error as error:
+            raise OptionError(error.message, name) from error.__cause__
     elif name not in plugins.plugins:
         hint = suggestion(name, plugins.plugins) + plugins.broken_hint()
         raise OptionError(f"the plugin '{name}' is not installed{hint}", name)
@@ -125,26 +134,33 @@ def _steps(items: object, key: str, folder: Path, including: tuple[Path, ...]) -
     if not isinstance(items, list):
         raise OptionError(f"'{key}' must be a list", key)
     steps: list[Step] = []
-    for item in items:
-        table = {"name": item} if isinstance(item, str) else item
-        if not isinstance(table, dict):
-            raise OptionError(f"an item of '{key}' must be a name or a table, not {item!r}", key)
-        if "repeat" in table:
-            _check_keys(table, ["repeat", "max"], "a repeat")
-            limit = typed(table.get("max", _DEFAULT_REPEATS), int, "max")
-            if limit < 1:
-                raise OptionError("'max' must be at least 1", "max")
-            steps.append(Repeat(_steps(table["repeat"], "repeat", folder, including), limit))
-        elif "name" in table:
-            options = {option: value for option, value in table.items() if option != "name"}
-            steps += named_steps(typed(table["name"], str, "name"), options, folder, including)
-        else:
-            first = next(iter(table), key)
-            hint = suggestion(first, ["name", "repeat"])
-            raise OptionError(f"a table in '{key}' needs 'name' or 'repeat'{hint}", first)
+    for position, item in enumerate(items):
+        try:
+            steps += _step(item, key, folder, including)
+        except OptionError as error:
+            error.earlier += _mentions(items[:position], error.key)
+            raise
         if len(steps) > _MOST_STEPS:
             raise OptionError(f"the pipeline has more than {_MOST_STEPS:,} steps", key)
     return tuple(steps)
+
+
+def _step(item: object, key: str, folder: Path, including: tuple[Path, ...]) -> tuple[Step, ...]:
+    table = {"name": item} if isinstance(item, str) else item
+    if not isinstance(table, dict):
+        raise OptionError(f"an item of '{key}' must be a name or a table, not {item!r}", key)
+    if "repeat" in table:
+        _check_keys(table, ["repeat", "max"], "a repeat")
+        limit = typed(table.get("max", _DEFAULT_REPEATS), int, "max")
+        if limit < 1:
+            raise OptionError("'max' must be at least 1", "max")
+        return (Repeat(_steps(table["repeat"], "repeat", folder, including), limit),)
+    if "name" not in table:
+        first = next(iter(table), key)
+        hint = suggestion(first, ["name", "repeat"])
+        raise OptionError(f"a table in '{key}' needs 'name' or 'repeat'{hint}", first)
+    options = {option: value for option, value in table.items() if option != "name"}
+    return named_steps(typed(table["name"], str, "name"), options, folder, including)
 
 
 def named_steps(
@@ -160,8 +176,11 @@ def named_steps(
     for key in options:
         raise OptionError(f"'{name}' is a pipeline, and takes no option such as '{key}'", key)
     path = plugins.pipeline_path(name) if name in plugins.pipelines else folder / name
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise OptionError(f"there is no pipeline file {path}", name)
+    if real_path(path) in including:
+        cycle = [p.name for p in (*including[including.index(real_path(path)) :], path)]
+        raise OptionError(f"pipelines include each other: {' -> '.join(cycle)}", name)
     return read_file(path, {}, including)
 
 

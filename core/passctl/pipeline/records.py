@@ -39,7 +39,9 @@ class PassRun:
 
     def _roots(self, module: Module) -> list[Op]:
         roots: list[Op] = [module]
-        for anchor in self.anchors if self.instance.nestable else ():
+        for anchor in self.anchors:
+            if not self.instance.nestable and anchor != "builtin.module":
+                break
             held = [op for root in roots for r in root.regions for b in r.blocks for op in b]
             roots = [op for op in held if anchor in (op.name, "any")]
         return roots
@@ -47,7 +49,7 @@ class PassRun:
     def _run_on(self, root: Op) -> None:
         try:
             self.instance.run(root)  # type: ignore[arg-type]
-        except Error:
+        except (Error, MemoryError):
             raise
         except Exception as error:
             name, passes = self.instance.name, registry().passes

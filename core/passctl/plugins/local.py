@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 import sys
 from itertools import count
 from pathlib import Path
@@ -20,7 +21,7 @@ _numbers = count()
 
 def use_file(path: Path) -> None:
     """Runs the file, and adds it to the plugins in use."""
-    source = str(path.resolve())
+    source = os.path.realpath(path)
     if source not in registry().plugins.values():
         module = _run(path)
         has_hooks = any(
@@ -30,7 +31,7 @@ def use_file(path: Path) -> None:
 
 
 def _run(path: Path) -> ModuleType:
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise Error(f"there is no plugin file {path}")
     spec = importlib.util.spec_from_file_location(f"_passctl_file_{next(_numbers)}", path)
     assert spec is not None and spec.loader is not None

@@ -198,6 +198,8 @@ class Driver:
                 values = None
             except Error as error:
                 raise (error if error.position else op.error(f"{rule}: {error.message}")) from None
+            except MemoryError:
+                raise
             except Exception as error:
                 raise rule.crashed(op, error) from error
             if values is not None:

@@ -33,16 +33,20 @@ def affine_map(p: Scanner) -> AffineMap:
         return found
 
     def product() -> Affine:
-        left = factor()
+        left, levels = factor(), 0
         while operator := p.match(_PRODUCT):
-            right = factor()
+            p.descend()  # Each operator puts what came before one level deeper.
+            right, levels = factor(), levels + 1
             left = left * right if operator[0] == "*" else AffineBinary(operator[0], left, right)
+        p.ascend(levels)
         return left
 
     def total() -> Affine:
-        left = product()
+        left, levels = product(), 0
         while operator := p.match(_SUM):
-            left = left + product() if operator[0] == "+" else left - product()
+            p.descend()
+            left, levels = left + product() if operator[0] == "+" else left - product(), levels + 1
+        p.ascend(levels)
         return left
 
     p.expect("->")

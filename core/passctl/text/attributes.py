@@ -8,7 +8,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from passctl.errors import Error, Source
 from passctl.ir import types as t
-from passctl.ir.attributes import UNIT, ArrayAttr, OpaqueAttr, StringAttr, SymbolRef, dictionary
+from passctl.ir.attributes import (
+    UNIT,
+    ArrayAttr,
+    OpaqueAttr,
+    StringAttr,
+    SymbolRef,
+    dictionary,
+    quoted,
+)
 from passctl.ir.dense import Dense, DenseArray, DenseResource
 from passctl.ir.dialect import Dialect
 from passctl.ir.floats import FORMATS
@@ -27,6 +35,8 @@ _PLAIN_TYPE = re.compile(r"tensor<((?:(?:[0-9]{1,18}|\?)x)*+)(\w+)>|[a-z]\w*+(?!
 _ASSIGNMENT = re.compile(rf"({WORD.pattern}) =", re.ASCII)
 _PREFIX = re.compile(r"#(\w+)")
 _TYPE_COLON = re.compile(r":(?=\s*[a-z])")
+_RESOURCE_USE = re.compile(rf"dense_resource<({WORD.pattern})>", re.ASCII)
+_LINE_BREAK = re.compile(r"\s*\n\s*")
 _INTEGER_TYPE = re.compile(r"(i|si|ui)([1-9][0-9]{0,3})")
 _EXTENTS = re.compile(r"(?:\s*(?:[0-9]{1,18}|\?)\s*x)*")
 _UNRANKED = re.compile(r"\*\s*x")
@@ -35,6 +45,10 @@ _INTEGER_AHEAD = re.compile(r"-?[0-9]++(?!\s*:|\.)")
 _OPAQUE_TYPES = ("vector", "memref")
 _OPAQUE_ATTRIBUTES = ("affine_set", "strided", "loc", "sparse", "distinct")
 _MOST_EXPANSION = 100
+
+
+class _WithBlobs(OpaqueAttr):
+    blobs: tuple[DenseResource, ...]
 
 
 class _Alias(NamedTuple):
@@ -158,7 +172,8 @@ class AttributeParser(Scanner):
     def attribute(self) -> Attribute:
         first = self.text[self.pos : self.pos + 1]
         if first == '"':
-            return StringAttr(self.string())
+            text, suffix = self.string(), self._type_suffix()
+            return OpaqueAttr(quoted(text) + suffix) if suffix else StringAttr(text)
         if first == "#":
             return self._named()
         if first == "[":
@@ -188,8 +203,9 @@ class AttributeParser(Scanner):
         if word == "affine_map":
             return affine_map(self)
         if word in _OPAQUE_ATTRIBUTES:
-            body = self._opaque_body() + (self._opaque_body() if word == "distinct" else "")
-            return OpaqueAttr(word + body + self._type_suffix())
+            body = self._opaque_body(comparisons=word == "affine_set")
+            body += self._opaque_body() if word == "distinct" else ""
+            return self._opaque(word + body + self._type_suffix())
         self.pos = start
         if not (word or self.peek("(") or self.peek("!")):
             raise self.expected("an attribute")
@@ -283,6 +299,15 @@ class AttributeParser(Scanner):
 
     # What dialects define.
 
+    def other_alias(self, name: str, pos: int) -> Attribute:
+        raise self.error(f"the alias {name} is not defined", pos)
+
+    def _opaque(self, source: str) -> OpaqueAttr:
+        """With the blobs that it names, so that they are written again."""
+        names = [name for name in _RESOURCE_USE.findall(source) if name in self.blobs]
+        blobs = [DenseResource(t.i8, self.blobs[n][0], n, self.blobs[n][1]) for n in names]
+        return _WithBlobs(source, tuple(blobs)) if blobs else OpaqueAttr(source)
+
     def define_alias(self, name: str) -> None:
         """What follows `name =`."""
         start, expanded, self._deepest = self.pos, self._expanded, 0
@@ -306,25 +331,26 @@ class AttributeParser(Scanner):
         start, name = self.pos, self.take(ALIAS, "a name")
         has_body = self.text.startswith("<", start + len(name))
         if "." not in name and not has_body:
-            if name not in self._aliases:
-                raise self.error(f"the alias {name} is not defined", start)
-            return self._expand(name)
+            return self._expand(name) if name in self._aliases else self.other_alias(name, start)
         dialect = self.located(start, self.installed_dialect, name[1:].partition(".")[0])
         if dialect and name in dialect.attributes:
             return self.located(start, dialect.attributes[name].parse, self)
         source = name + (self._opaque_body() if has_body else "")
-        source += self._type_suffix() if name[0] == "#" and has_body else ""
-        opaque = t.OpaqueType(source) if name[0] == "!" else OpaqueAttr(source)
+        source += self._type_suffix() if name[0] == "#" else ""
+        opaque = t.OpaqueType(source) if name[0] == "!" else self._opaque(source)
         if dialect:
             self.located(start, dialect.check_opaque, opaque)
         return opaque
 
-    def _opaque_body(self) -> str:
+    def _opaque_body(self, *, comparisons: bool = False) -> str:
         """Text in brackets. Aliases are written out, since their definitions are not kept."""
         if self.text[self.pos : self.pos + 1] not in ("<", "(", "["):
             raise self.expected("a bracket")
+        body = self.balanced(comparisons=comparisons)
+        body = body if "//" in body else _LINE_BREAK.sub(" ", body)
+        aliases = self._aliases
         return _ALIAS_IN_BODY.sub(
-            lambda m: str(self._expand(m[0])) if m[0] in self._aliases else m[0], self.balanced()
+            lambda m: str(self._expand(m[0])) if m[0] in aliases else m[0], body
         )
 
     def _type_suffix(self) -> str:

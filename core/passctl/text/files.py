@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -56,10 +57,14 @@ def parse_type(text: str) -> Type:
 
 def load(path: str | os.PathLike[str], allow_unregistered: bool = False) -> Module:
     """A verified module from a file of MLIR text or bytecode."""
-    name = os.fspath(path)
-    return parse_source(
-        Source(name, decode_module(read_bytes(Path(path)), name)), allow_unregistered
-    )
+    return parse_source(_decoded(read_bytes(Path(path)), os.fspath(path)), allow_unregistered)
+
+
+def read_source(file: str) -> Source:
+    """The MLIR text of a file that a command names; `-` is standard input."""
+    if file == "-":
+        return _decoded(sys.stdin.buffer.read(), "<stdin>")
+    return _decoded(read_bytes(Path(file)), file)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -69,11 +74,12 @@ def read_bytes(path: Path) -> bytes:
         raise Error(f"cannot read {path}: {error.strerror}") from None
 
 
-def decode_module(data: bytes, name: str) -> str:
-    """The MLIR text of a file's contents."""
+def _decoded(data: bytes, name: str) -> Source:
     if not data:
         raise Error(f"{name} is empty")
-    return registry().decode(data, name) or data.decode("utf-8-sig", "surrogateescape")
+    return Source(
+        name, registry().decode(data, name) or data.decode("utf-8-sig", "surrogateescape")
+    )
 
 
 def save(
@@ -93,14 +99,20 @@ def encode_text(chunks: Iterable[str]) -> Iterable[bytes]:
     return (chunk.encode(errors="surrogateescape") for chunk in chunks)
 
 
+def real_path(path: Path) -> Path:
+    """`Path.resolve`, which in Python 3.11 raises at a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
     """Whatever goes wrong, `path` holds either its old contents or all of the new."""
     try:
-        if path.exists() and not path.is_file():  # A device or a pipe cannot be replaced.
-            with path.open("wb") as stream:
+        is_stream = path.parent in (Path("/dev"), Path("/dev/fd"))
+        if is_stream or (path.exists() and not path.is_file()):  # These cannot be replaced.
+            with path.open("ab") as stream:
                 stream.writelines(chunks)
             return
-        target = path.resolve()
+        target = real_path(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".passctl-") as folder:
             draft = Path(folder, "output")

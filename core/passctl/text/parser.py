@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from passctl.errors import Error, Source, counted
-from passctl.ir.attributes import dictionary
+from passctl.ir.attributes import OpaqueAttr, dictionary
 from passctl.ir.builtin import PROPERTIES, Module, Unregistered
 from passctl.ir.dialect import FUNCTION, GRAPH, ISOLATED, SYMBOL_TABLE, Dialect
 from passctl.ir.fields import Field
+from passctl.ir.interning import Attribute
 from passctl.ir.locations import Origin
 from passctl.ir.nodes import Block, Op, Region, Value, create
 from passctl.ir.shapes import Shapes, infer_types
@@ -51,15 +52,23 @@ class Parser(AttributeParser):
     def installed_dialect(self, prefix: str) -> Dialect | None:
         return self._registry.dialect(prefix)
 
+    def other_alias(self, name: str, pos: int) -> Attribute:
+        location = self.locations.aliases.get(name)
+        if location is None or not location.parts:
+            return super().other_alias(name, pos)
+        return OpaqueAttr(self.located(pos, str, location))
+
     def module(self) -> Module:
         """The whole file, wrapped in a module unless it is one."""
         if (nul := self.text.find("\0")) >= 0:
             raise self.error("this is not MLIR text: it holds a NUL byte", nul)
-        self.blobs, blob_start = resources.read_blobs(self.source)
+        self.blobs, section = resources.read_blobs(self.source)
         block = Block()
         with self.scope.region(isolated=True):
-            while self.pos not in (len(self.text), blob_start):
-                if self.text[self.pos] not in "#!":
+            while self.pos < len(self.text):
+                if section and self.pos == section.start:
+                    self.pos = section.stop
+                elif self.text[self.pos] not in "#!":
                     self.operation(block)
                 elif not self.locations.plain_definitions():
                     self._alias()

@@ -11,15 +11,14 @@ from passctl.text.literals import hex_bytes
 from passctl.text.scanner import Scanner
 
 OPENER = "{-#"
-_TRAILER = 10_000
 
 
-def read_blobs(source: Source) -> tuple[dict[str, tuple[bytes, int]], int]:
-    """Each builtin blob's data and alignment, by name, and where the section starts (or -1)."""
+def read_blobs(source: Source) -> tuple[dict[str, tuple[bytes, int]], range]:
+    """Each builtin blob's data and alignment, by name, and where the section stands."""
     blobs: dict[str, tuple[bytes, int]] = {}
-    start = source.text.rfind(OPENER) if "#-}" in source.text[-_TRAILER:] else -1
+    start = _section_start(source.text)
     if start < 0:
-        return blobs, -1
+        return blobs, range(0)
     p = Scanner(source)
 
     def entry(path: tuple[str, ...]) -> None:
@@ -36,9 +35,20 @@ def read_blobs(source: Source) -> tuple[dict[str, tuple[bytes, int]], int]:
 
     p.move_to(start)
     p.delimited(OPENER, lambda: entry(()), "#-}")
-    if p.pos != len(p.text):
-        raise p.expected("the end of the file")
-    return blobs, start
+    return blobs, range(start, p.pos)
+
+
+def _section_start(text: str) -> int:
+    """Of the last opener that begins its line, and so stands in no string or comment."""
+    start = len(text)
+    # A search for one character is many times quicker, and MLIR text has few of this one.
+    while (start := text.rfind("{", 0, start)) >= 0:
+        if (
+            text.startswith(OPENER, start)
+            and not text[text.rfind("\n", 0, start) + 1 : start].strip()
+        ):
+            break
+    return start
 
 
 def _blob(p: Scanner) -> tuple[bytes, int]:

@@ -165,17 +165,18 @@ class Scanner:
         self.expect(closer)
         return items
 
-    def balanced(self) -> str:
-        """The text from the bracket here to the one that closes it."""
+    def balanced(self, *, comparisons: bool = False) -> str:
+        """The text from the bracket here to its closer. It may be told to pass `<=` and `>=`."""
         start = self.pos
         awaited: list[str] = []
         for found in _BRACKETS.finditer(self.text, start):
-            token = found[0]
+            token = found[0] if comparisons else found[0].removesuffix("=")
             if token in _CLOSER:
                 awaited.append(_CLOSER[token])
             elif len(token) == 1 and not (awaited and token == awaited.pop()):
                 raise self.error(f"'{token}' closes no bracket", found.start())
             if not awaited:
-                self.move_to(found.end())
-                return self.text[start : found.end()]
+                end = found.start() + len(token)
+                self.move_to(end)
+                return self.text[start:end]
         raise self.error("this bracket is never closed", start)
