@@ -30,9 +30,8 @@ def specialize(module: Module, entry: str, types: Sequence[Type]) -> None:
 
 def lower(module: Module) -> dict[str | None, Op]:
     """Makes executables of linalg. Gives a copy of each as it was before, by its name."""
-    if not all(
-        [type.static for sig in {op.sig for op in module.walk()} for type in sig.result_types]
-    ):
+    signatures = {op.sig for op in module.walk()}
+    if not all([type.static for sig in signatures for type in sig.result_types]):
         Pipeline.parse(_REFINE).run(module)
     Pipeline.parse(_DISPATCH).run(module)
     executables = [op for op in module.regions[0].block if isinstance(op, Executable)]

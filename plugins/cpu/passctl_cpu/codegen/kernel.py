@@ -95,9 +95,9 @@ class Kernel:
         return Buffer.of(value.type)
 
     def write(self, targets: Sequence[Target]) -> None:
+        """Adds a loop nest, after any stages that it turns out to need."""
         if targets[0].value.type.size:
-            stage = nest(self, targets)
-            self.stages.append(stage)
+            self.stages.append(nest(self, targets))
 
     def _before_reshapes(self, value: Value) -> Value:
         while isinstance(value, RESHAPES) and value in self._order:
@@ -111,7 +111,7 @@ class Kernel:
             used = [*op.operands, *op.captures()] if op.regions else op.operands
             depth = 1 + max([depths.get(x, 0) for x in used if x not in self.stored], default=0)
             if isinstance(op, CONTROL_FLOW):
-                self._store_control_flow(op, used)
+                self._store_control_flow(op)
             elif isinstance(op, tensor.InsertSlice) and _is_overlaid_later(op):
                 depth -= 1
             elif (overlays := self._overlays(op)) and self._is_better_in_parts(overlays):
@@ -120,11 +120,11 @@ class Kernel:
                 self.store(op.results[0])
             depths |= dict.fromkeys(op.results, depth)
 
-    def _store_control_flow(self, op: Op, used: Sequence[Value]) -> None:
-        for value in used[len(op.operands) :]:
-            if is_tensor(value.type) and not isinstance(
-                value, tensor.Empty | Fill | arith.Constant
-            ):
+    def _store_control_flow(self, op: Op) -> None:
+        """What a loop reads from outside is stored first, lest each round compute it again."""
+        for value in op.captures():
+            is_free = isinstance(value, tensor.Empty | Fill | arith.Constant)
+            if is_tensor(value.type) and not is_free:
                 self.store(value)
         e, buffers = Emitter(self), list(map(self.buffer_for, op.results))
         run_into(e, op, buffers)
@@ -148,9 +148,10 @@ class Kernel:
     def _store_in_parts(self, chain: Sequence[tensor.InsertSlice]) -> None:
         buffer, below = self.buffer_for(chain[-1]), self._before_reshapes(chain[0].dest)
         if below in self.stored:
-            # A part that is made from the old elements is made while they are still there.
-            for op in chain if len(below.users) + len(chain[0].dest.users) > 2 else ():
-                self.store(op.source)
+            if not (below.only_user and chain[0].dest.only_user):
+                # A part may be made from the old elements, so it is made while they are there.
+                for op in chain:
+                    self.store(op.source)
             self.stages.append(copy_stage(self.stored[below], buffer))
         elif not isinstance(below, tensor.Empty):
             self.write([Target(below, buffer)])

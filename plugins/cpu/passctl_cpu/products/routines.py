@@ -64,6 +64,7 @@ def _first_lanes(code: Code, count: Reg) -> Reg:
 
 
 def write_multiply(element: str, tile: Tile) -> Code:
+    """The stage. Its arguments are the three matrices, and the tables of `product_stage`."""
     code = Code(lanes_of(element), "ptr", "i64", "i64")
     (
         left, right, result, settings, tasks,
@@ -99,6 +100,7 @@ def write_multiply(element: str, tile: Tile) -> Code:
             sums = [Variable.of(code.constant(0, element).spread()) for _ in places]
             for place in places:
                 prefetch(place)
+            # Rows that pad a tile repeat the last one, so they write the same sums again.
             with code.when(adds):
                 for total, place, mask in zip(sums, places, masks, strict=True):
                     total.set(load(place, element, True, mask, now=True))
