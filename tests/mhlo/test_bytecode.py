@@ -101,3 +101,17 @@ def test_without_jaxlib_the_error_says_what_to_install(tmp_path, monkeypatch):
     (tmp_path / "in.mlirbc").write_bytes(b"ML\xefR")
     with pytest.raises(passctl.Error, match=r"pip install 'passctl\[jax\]'"):
         passctl.load(tmp_path / "in.mlirbc")
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [
+        ("jaxlib.mlir._mlir_libs._jax_mlir_ext", "register_dialects"),
+        ("jaxlib._jax.mlir", "serialize_portable_artifact"),
+    ],
+)
+def test_a_jaxlib_that_has_changed_is_named(tmp_path, monkeypatch, owner, name):
+    peers.jax()
+    monkeypatch.delattr(f"{owner}.{name}")
+    with pytest.raises(passctl.Error, match=rf"this jaxlib lacks .*{name}.*pip install jaxlib=="):
+        passctl.save(passctl.parse(""), tmp_path / "out.mlirbc")

@@ -9,6 +9,9 @@ from typing import Any
 
 from passctl import Error, Module, Pipeline
 
+_TESTED_JAXLIB = "0.10.2"
+"""Two of the modules used here are private to jaxlib, so another version may lack them."""
+
 
 def decode(data: bytes, name: str) -> str:
     """The text, with locations, of MLIR bytecode or of a portable artifact."""
@@ -59,10 +62,34 @@ def _jaxlib(failure: str) -> Iterator[Any]:
     """An MLIR context with jaxlib's dialects. What goes wrong in it becomes an `Error`."""
     try:
         from jaxlib.mlir import ir
-        from jaxlib.mlir._mlir_libs import _jax_mlir_ext
-        from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
     except ImportError:
         raise Error(f"{failure}: it takes jaxlib; run pip install 'passctl[jax]'") from None
+
+    reasons: list[str] = []
+
+    def note(diagnostic: Any) -> bool:
+        reasons.append(str(diagnostic.message))
+        return True
+
+    try:
+        with _context() as context, context.attach_diagnostic_handler(note):
+            yield context
+    except ir.MLIRError as error:
+        reasons += [each.message for each in error.error_diagnostics]
+        raise Error(f"{failure}: {_first_line(reasons, error)}") from None
+    except (ValueError, RuntimeError) as error:
+        raise Error(f"{failure}: {_first_line(reasons, error)}") from None
+    except (ImportError, AttributeError) as error:
+        raise Error(
+            f"{failure}: this jaxlib lacks a part that passctl needs ({_first_line([], error)}); "
+            f"run pip install jaxlib=={_TESTED_JAXLIB}"
+        ) from None
+
+
+def _context() -> Any:
+    from jaxlib.mlir import ir
+    from jaxlib.mlir._mlir_libs import _jax_mlir_ext
+    from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
 
     context, upstream = ir.Context(), ir.DialectRegistry()
     _jax_mlir_ext.register_dialects(upstream)
@@ -72,20 +99,7 @@ def _jaxlib(failure: str) -> Iterator[Any]:
     mhlo.register_mhlo_dialect(context)
     context.load_all_available_dialects()
     context.allow_unregistered_dialects = True  # Our own parser is the judge of that.
-    reasons: list[str] = []
-
-    def note(diagnostic: Any) -> bool:
-        reasons.append(str(diagnostic.message))
-        return True
-
-    try:
-        with context, context.attach_diagnostic_handler(note):
-            yield context
-    except ir.MLIRError as error:
-        reasons += [each.message for each in error.error_diagnostics]
-        raise Error(f"{failure}: {_first_line(reasons, error)}") from None
-    except (ValueError, RuntimeError) as error:
-        raise Error(f"{failure}: {_first_line(reasons, error)}") from None
+    return context
 
 
 def _first_line(reasons: list[str], error: Exception) -> str:

@@ -112,3 +112,21 @@ def test_a_changed_number_that_is_accepted_is_accepted_by_cpp(function, data):
     text = f"{function[: number.start()]}{other}{function[number.end() :]}\n{DECLARATIONS}"
     with contextlib.suppress(passctl.Error):
         assert peers.mlir_module(str(passctl.parse(text))).operation.verify()
+
+
+@pytest.mark.parametrize("name", ["stablehlo.return", "mhlo.return", "sdy.return"])
+def test_a_return_needs_its_types(name):
+    with pytest.raises(passctl.Error, match="expected ':'"):
+        passctl.parse(f"func.func @f(%a: tensor<f32>) {{ {name} %a }}")
+
+
+def test_only_mhlo_convolves_beside_unnamed_axes():
+    type = "tensor<1x1x1xf32>"
+    program = f"""func.func @f(%a: {type}) {{
+      mhlo.convolution(%a, %a) dim_numbers = [b, f, ?]x[i, o, ?]->[b, f, ?], window = {{}}
+        {{batch_group_count = 1, feature_group_count = 1}} : ({type}, {type}) -> {type}
+      return
+    }}"""
+    assert "[b, f]" in str(passctl.parse(program))
+    with pytest.raises(passctl.Error, match="must name every axis"):
+        passctl.parse(program.replace("mhlo", "stablehlo"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from weakref import WeakSet
 
 from passctl import (
     ComplexType,
@@ -83,11 +84,15 @@ def leaves(type: Type) -> list[Type]:
 
 def _is_value(type: Type) -> bool:
     if isinstance(type, TupleType):
-        return all(map(_is_value, type.items))
+        if type not in _VALUE_TUPLES and all(map(_is_value, type.items)):
+            _VALUE_TUPLES.add(type)
+        return type in _VALUE_TUPLES
     return ANY.accepts(type) or type.text.startswith(_HANDLES)
 
 
 _HANDLES = ("!stablehlo.", "!mhlo.", "memref<")
+_VALUE_TUPLES: WeakSet[Type] = WeakSet()
+"""Each item that is taken from a tuple has its own signature, but the tuple is checked once."""
 
 ANY = tensors("numbers or i1", "bsufcq")
 PREDICATE = tensors("i1", "b")

@@ -74,7 +74,16 @@ class Return(Op, dialect=hlo, name="return", results=0, traits=[TERMINATOR]):
     """Ends a region of an HLO op with its results."""
 
     values: Sequence[Value] = operands(VALUE, default=())
-    syntax = "$values attr-dict (`:` type($values)^)?"
+    syntax = "$values attr-dict custom<types>"
+
+    @classmethod
+    def parse_types(cls, p: Parser, draft: Draft) -> None:
+        if draft.operands:
+            p.expect(":")
+            set_types(draft.operands, p.types())
+
+    def print_types(self, out: Printer) -> str:
+        return f": {types_text(self.sig.operand_types)}" if self.values else ""
 
 
 def _either(a: Type, b: Type) -> Type:

@@ -124,6 +124,8 @@ def _convolved(
     s.require(len({*map(len, n.layouts)}) == 1, "the layouts must have as many spatial axes each")
     for axes in n.layouts:
         check_axes(s, axes, len(image), "a layout")
+    is_named = len(n.layouts[0]) == len(image)
+    s.require(is_named or op.spelling == "mhlo", "the layouts must name every axis")
     sizes = [kernel[axis] for axis in n.kernel_spatial]
     s.require(0 not in sizes, "the kernel must not be empty")
     steps = (op.window_strides, op.lhs_dilation, op.rhs_dilation)

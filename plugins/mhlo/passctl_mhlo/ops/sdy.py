@@ -241,7 +241,7 @@ class Return(Op, dialect=sdy, name="return", results=0, traits=[TERMINATOR]):
     """Ends the body of a computation with its results."""
 
     values: Sequence[Value] = operands(default=())
-    syntax = "attr-dict $values (`:` type($values)^)?"
+    syntax = "attr-dict ($values^ `:` type($values))?"
 
 
 class Computation(Op, dialect=sdy, results=VARIADIC, traits=[PURE, ISOLATED, UNFOLDABLE]):
