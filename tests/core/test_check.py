@@ -159,7 +159,7 @@ def test_generated_inputs_suit_a_function_that_needs_positive_ones():
     module = passctl.parse(
         f"func.func @main(%x: {T}) -> {T} {{\n%0 = stablehlo.sqrt %x : {T}\nreturn %0 : {T} }}"
     )
-    _, (roots,) = generate([passctl.parse_type(T)], 0, lambda x: passctl.evaluate(module, *x))
+    (roots,) = generate([passctl.parse_type(T)], 0, lambda x: passctl.evaluate(module, *x), list)
     assert np.isfinite(roots).all()
 
 
@@ -218,3 +218,37 @@ def test_it_follows_a_changed_signature(passes):
 def test_the_example_runs():
     done = run_command(["passctl", "run", Path(__file__).parents[2] / "examples/pipeline.toml"])
     assert (done.status, done.stdout.count("flow.dispatch.region")) == (0, 2)
+
+
+def test_a_rule_that_makes_a_loop_endless_is_named(write):
+    write(
+        "wrong.py", IMPORTS + "@canonical\ndef forget_the_step(op: Add, b: Builder): return op.lhs"
+    )
+    loop = """func.func @main() { return }
+    func.func @count() -> tensor<i32> {
+      %zero = stablehlo.constant dense<0> : tensor<i32>
+      %five = stablehlo.constant dense<5> : tensor<i32>
+      %0 = stablehlo.while(%i = %zero) : tensor<i32>
+      cond {
+        %go = stablehlo.compare LT, %i, %five : (tensor<i32>, tensor<i32>) -> tensor<i1>
+        stablehlo.return %go : tensor<i1>
+      } do {
+        %next = stablehlo.add %i, %five : tensor<i32>
+        stablehlo.return %next : tensor<i32>
+      }
+      return %0 : tensor<i32>
+    }"""
+    done = run_command(
+        [
+            "passctl",
+            "opt",
+            "--load-plugin",
+            "wrong.py",
+            "--canonicalize",
+            "--check",
+            "--reproducer",
+            ".",
+        ],
+        loop,
+    )
+    assert all(part in done.stderr for part in ("@count", "forget_the_step", "has not ended"))

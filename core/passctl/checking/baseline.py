@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from passctl.checking.comparison import Difference, compare, jittered
+from passctl.checking.execution import MAX_BLOCK_RUNS, execute
 from passctl.checking.generation import Style, generate
-from passctl.checking.inputs import arguments_for, distinct, is_inexact, leaves
+from passctl.checking.inputs import distinct, is_inexact, leaves
 from passctl.checking.settings import Check
 from passctl.checking.tolerance import default_tolerances
 from passctl.errors import Error
 from passctl.evaluation.arrays import fits
-from passctl.evaluation.entry import evaluate
 from passctl.ir.builtin import Module
 from passctl.ir.symbols import find_function, function_type
 from passctl.ir.types import Type
@@ -27,11 +27,6 @@ def input_types(module: Module, entry: str) -> list[Type]:
     return leaves(function_type(find_function(module, entry)).inputs)
 
 
-def _run(module: Module, entry: str, inputs: Sequence[Any]) -> list[Any]:
-    arguments = arguments_for(find_function(module, entry), inputs)
-    return leaves(evaluate(module, *arguments, entry=entry))
-
-
 class Baseline:
     """Arguments and results are kept flat, so a signature may gain or lose tuples."""
 
@@ -41,17 +36,29 @@ class Baseline:
         entry: str,
         check: Check,
         inputs: Sequence[Any],
-        results: list[Any] | None = None,
+        limit: int = MAX_BLOCK_RUNS,
     ) -> None:
         self.module, self.entry, self.inputs, self._check = module, entry, inputs, check
-        self.results = _run(module, entry, inputs) if results is None else results
+        self.results, self.block_runs = execute(module, entry, inputs, limit)
 
     @classmethod
     def generated(
-        cls, module: Module, entry: str, check: Check, types: list[Type], styles: Sequence[Style]
+        cls,
+        module: Module,
+        entry: str,
+        check: Check,
+        types: list[Type],
+        styles: Sequence[Style],
+        limit: int = MAX_BLOCK_RUNS,
     ) -> Self:
-        found = generate(types, check.seed, lambda arrays: _run(module, entry, arrays), styles)
-        return cls(module, entry, check, *found)
+        run = partial(cls, module, entry, check, limit=limit)
+        return generate(types, check.seed, run, lambda baseline: baseline.results, styles)
+
+    def patience(self, module: Module) -> int:
+        """How many block runs a later version may take. A lowering may loop over elements."""
+        holders = {type(op) for op in self.module.walk_built() if op.regions}
+        is_lowered = any(op.regions and type(op) not in holders for op in module.walk_built())
+        return 100 * self.block_runs + (100 * MAX_BLOCK_RUNS if is_lowered else 10_000)
 
     def suits(self, module: Module) -> bool:
         """Whether the inputs have shapes that the function takes in `module`."""
@@ -70,7 +77,7 @@ class Baseline:
     def difference(self, module: Module) -> Difference | None:
         """How the function's results in `module` differ, or why there are none."""
         try:
-            found = _run(module, self.entry, self.inputs)
+            found = execute(module, self.entry, self.inputs, self.patience(module)).results
         except Error as error:
             return Difference(np.inf, f"the module no longer runs: {error}")
         if compare(found, self.results, self._tolerances) is None:
@@ -89,6 +96,7 @@ class Baseline:
         if self._check.tolerance == 0:
             return []
         try:
-            return _run(self.module, self.entry, jittered(self.inputs, self._check.seed))
+            inputs = jittered(self.inputs, self._check.seed)
+            return execute(self.module, self.entry, inputs, self.patience(self.module)).results
         except Error:
             return []

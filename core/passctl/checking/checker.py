@@ -15,7 +15,7 @@ from passctl.errors import Error, counted
 from passctl.ir.builtin import Module
 from passctl.ir.cloning import fingerprint
 from passctl.ir.dialect import FUNCTION
-from passctl.ir.symbols import is_private, symbols
+from passctl.ir.symbols import find_function, is_private, symbols
 from passctl.pipeline.records import Observer, PassRun
 
 
@@ -25,10 +25,16 @@ class Checker(Observer):
         self._before = module.clone()
         self._given = read_arrays(check.inputs) if len(check.inputs) else None
         self._baselines = {entry: self._baselines_for(entry, module) for entry in self._entries()}
+        if not any(self._shows_something(found[0]) for found in self._baselines.values()):
+            raise Error("nothing was checked: no function has a result or an effect")
+
+    def _shows_something(self, baseline: Baseline) -> bool:
+        inner = find_function(self._before, baseline.entry).walk_built()
+        return bool(baseline.results) or not all(op.sig.pure or op.sig.terminates for op in inner)
 
     def _entries(self) -> list[str]:
         functions = {n: op for n, op in symbols(self._before).items() if op.has_trait(FUNCTION)}
-        if self._check.entry or "main" in functions:
+        if self._check.entry or (self._given is not None and "main" in functions):
             return [self._check.entry or "main"]
         public = [n for n, op in functions.items() if not is_private(op) and op.regions[0].blocks]
         if not public:
@@ -49,7 +55,9 @@ class Checker(Observer):
             raise Error(message, error.position) from error.__cause__
         if types and self._given is None:
             with suppress(Error):
-                found.append(Baseline.generated(*subject, types, WIDE))
+                found.append(
+                    Baseline.generated(*subject, types, WIDE, found[0].patience(self._before))
+                )
         if all(baseline.is_all_nan() for baseline in found):
             raise Error(f"nothing was checked: every result of @{entry} is NaN; give other inputs")
         return found

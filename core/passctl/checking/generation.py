@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +13,8 @@ from passctl.errors import Error
 from passctl.evaluation.arrays import Array, dtype_of, optional_dtype
 from passctl.evaluation.memory import count, reserve
 from passctl.ir.types import DYNAMIC, Type, is_tensor
+
+T = TypeVar("T")
 
 _DYNAMIC_EXTENTS = (3, 8, 4, 1)
 
@@ -34,30 +35,34 @@ WIDE = (Style(range(-40, 41), magnitude=8),)
 def generate(
     types: Sequence[Type],
     seed: int,
-    run: Callable[[list[Any]], list[Any]],
+    run: Callable[[list[Any]], T],
+    results_of: Callable[[T], list[Any]],
     styles: Sequence[Style] = TAME,
-) -> tuple[list[Any], list[Any]]:
-    """Seeded arrays, one for each leaf of `types`, that suit `run`; and its results on them.
+) -> T:
+    """What `run` gives for seeded arrays that suit it, one for each leaf of `types`.
 
     The styles are tried in turn until the results are finite. Otherwise the best is taken.
     """
     types = leaves(types)
+    is_static = all(type.static for type in types)
     failures: list[Error] = []
-    for extent in _DYNAMIC_EXTENTS[: None if any(not type.static for type in types) else 1]:
-        best: list[tuple[float, list[Any], list[Any]]] = []
-        for style in styles[: None if types else 1]:
+    for extent in _DYNAMIC_EXTENTS[:1] if is_static else _DYNAMIC_EXTENTS:
+        best, least = None, math.inf
+        for style in styles if types else styles[:1]:
             rng = np.random.default_rng(seed)
             arrays = [_random(type, extent, style, rng) for type in types]
             try:
-                results = run(arrays)
+                outcome = run(arrays)
             except Error as error:
                 failures.append(error)
                 continue
-            best = [min([*best, (_share_not_finite(results), arrays, results)], key=itemgetter(0))]
-            if not best[0][0]:
-                break
-        if best:
-            return best[0][1:]
+            share = _share_not_finite(results_of(outcome))
+            if not share:
+                return outcome
+            if share < least:
+                best, least = outcome, share
+        if best is not None:
+            return best
     raise failures[0]
 
 

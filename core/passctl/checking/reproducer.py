@@ -54,16 +54,12 @@ def reduced(run: PassRun, culprit: Culprit, whole: Baseline, check: Check) -> Ba
     return None
 
 
-def _used(op: Op) -> list[Value]:
-    return [*op.operands, *op.captures()]
-
-
 def _cones(root: Op) -> Iterator[list[Op]]:
     """`root` with ever more layers of its producers."""
     cone = frontier = [root]
     while frontier and len(cone) <= _MOST_OPS:
         yield cone
-        owners = dict.fromkeys(value.owner for op in frontier for value in _used(op))
+        owners = dict.fromkeys(value.owner for op in frontier for value in op.used_values())
         frontier = [o for o in owners if o and o not in cone and o.is_pure() and not o.sig.symbols]
         frontier = frontier[: _MOST_OPS - len(cone)]
         cone = cone + frontier
@@ -71,7 +67,7 @@ def _cones(root: Op) -> Iterator[list[Op]]:
 
 def _observed(cone: list[Op], module: Module, whole: Baseline) -> dict[Value, Any]:
     """What each value that the cone uses held when the model first used it."""
-    wanted = {value for op in cone for value in _used(op)}
+    wanted = {value for op in cone for value in op.used_values()}
     seen: dict[Value, Any] = {}
 
     def observe(op: Op, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
@@ -87,7 +83,7 @@ def _observed(cone: list[Op], module: Module, whole: Baseline) -> dict[Value, An
 
 def _cut_out(cone: list[Op], root: Op, function: Op) -> tuple[Module, list[Value]]:
     """A module whose `main` computes `root`, and the values that its arguments stand for."""
-    inputs = list({v: None for op in cone for v in _used(op) if v.owner not in cone})
+    inputs = list({v: None for op in cone for v in op.used_values() if v.owner not in cone})
     block = Block([value.type for value in inputs])
     mapping: dict[Value, Value] = dict(zip(inputs, block.arguments, strict=True))
     for op in function.walk():

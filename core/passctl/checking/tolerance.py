@@ -18,7 +18,7 @@ def default_tolerances(module: Op, function: Op) -> list[float]:
     bits: dict[Value, int] = {}
     for op in body.block:
         own = _narrowest([type for each in (op, *op.walk_built()) for type in each.types])
-        used = [bits.get(value, _WIDEST) for value in (*op.operands, *op.captures())]
+        used = [bits.get(value, _WIDEST) for value in op.used_values()]
         calls = any(each.sig.symbols for each in (op, *op.walk_built()))
         bits.update(dict.fromkeys(op.results, min(anywhere if calls else own, *used, own)))
     returned = [(bits.get(value, _WIDEST), value.type) for value in body.returned]

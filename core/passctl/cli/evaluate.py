@@ -47,7 +47,7 @@ def evaluate(
     if inputs or more_inputs:
         results = run(read_arrays([*(inputs or ()), *(more_inputs or ())]))
     else:
-        _, results = generate(types, seed, run)
+        results = generate(types, seed, run, list)
         if types:
             note(f"no --input was given, so the inputs are random, from seed {seed}")
     if output is not None:
@@ -73,8 +73,10 @@ def _archive(results: list[Any], path: Path) -> bytes:
     import numpy as np
 
     stream = io.BytesIO()
-    if path.suffix != ".npy":
+    if path.suffix == ".npz":
         np.savez(stream, **{f"out{position}": result for position, result in enumerate(results)})
+    elif path.suffix != ".npy":
+        raise Error(f"results are saved as .npz or .npy, not as {path}")
     elif len(results) == 1:
         np.save(stream, results[0])
     else:

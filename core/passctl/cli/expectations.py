@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from passctl.errors import Error, Position, Source
 
-_COMMENT = re.compile(r"expected-(error|remark)(-re)?\s*(?:@([-+]\d+|above|below))?\s*\{\{(.*)\}\}")
+_COMMENT = re.compile(
+    r"expected-(error|warning|remark)(-re)?\s*(?:@([-+]\d+|above|below))?\s*\{\{(.*)\}\}"
+)
 
 
 class Diagnostic(NamedTuple):
@@ -29,7 +31,8 @@ def check_expectations(source: Source, emitted: Iterable[Diagnostic]) -> None:
                 break
         else:
             raise Error(f"unexpected {kind}: {message}", position)
-    for where, comment in comments.items():
+    if comments:
+        where, comment = next(iter(comments.items()))
         raise Error(f"the {comment[1]} announced here did not come: {comment[4]}", where)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated
@@ -81,7 +81,8 @@ def opt(
     for source in _sources(file, split):
         try:
             if verify_diagnostics:
-                modules += _held_to_comments(source, pipeline, allow_unregistered)
+                diagnostics.remarks = remarks or "expected-remark" in source.text
+                modules += _held_to_comments(source, transform, runs)
             else:
                 modules.append(transform(source))
         except Error as error:
@@ -129,18 +130,18 @@ def _sources(file: str, split: bool) -> Iterator[Source]:
         line += part.count("\n") if split else 0
 
 
-def _held_to_comments(source: Source, pipeline: Pipeline, allow_unregistered: bool) -> list[Module]:
+def _held_to_comments(
+    source: Source, transform: Callable[[Source], Module], runs: list[PassRun]
+) -> list[Module]:
     from passctl.cli.expectations import Diagnostic, check_expectations
 
+    earlier = len(runs)
     try:
-        module = parse_source(source, allow_unregistered)
-        runs = pipeline.run(
-            module, [switches.Diagnostics(remarks="expected-remark" in source.text)]
-        )
+        module = transform(source)
     except Error as error:
         check_expectations(source, [Diagnostic("error", error.position, error.message)])
         return []
-    remarks = [remark for run in runs for remark in run.trace.remarks or ()]
+    remarks = [remark for run in runs[earlier:] for remark in run.trace.remarks or ()]
     check_expectations(source, [Diagnostic("remark", *remark) for remark in remarks])
     return [module]
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from passctl.ir.interning import Attribute
 
 
@@ -76,11 +74,6 @@ class AffineMap(Attribute):
     dims: int
     results: tuple[Affine, ...]
     symbols: int = 0
-
-    @staticmethod
-    def projection(dims: int, kept: Iterable[int]) -> AffineMap:
-        """The map that picks the indices `kept`, in that order."""
-        return AffineMap(dims, tuple(map(AffineDim, kept)), 0)
 
     def __str__(self) -> str:
         dims = ", ".join([f"d{i}" for i in range(self.dims)])

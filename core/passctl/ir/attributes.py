@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from passctl.ir.interning import Attribute
 
 _NEEDS_ESCAPE = re.compile(r"[^ !#-\[\]-~]")
-_BARE = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
+WORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 
 
 def _escape(found: re.Match[str]) -> str:
@@ -24,7 +24,7 @@ def quoted(text: str) -> str:
 
 def identifier(name: str) -> str:
     """`name`, in quotes if it needs them."""
-    return name if _BARE.fullmatch(name) else quoted(name)
+    return name if WORD.fullmatch(name) else quoted(name)
 
 
 class StringAttr(Attribute):

@@ -27,6 +27,8 @@ class Dialect:
         self.make_cast: MakeCast = lambda value, type: None
         self.pinning_keys: set[str] = set()
         """Attributes that keep a function from being inlined, on it or on an argument or result."""
+        self.check_types: Callable[[Op], None] = lambda op: None
+        """Raises if an op has types that no op of the dialect takes. Runs once per signature."""
         self.check_opaque: Callable[[Attribute], None] = lambda item: None
         """Raises for a bad type or attribute that is kept as text, or a tensor that it encodes."""
         self.check_annotations: Callable[[Op], None] = lambda op: None

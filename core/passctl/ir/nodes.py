@@ -267,6 +267,10 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
         suffix = f" (from {made_at})" if made_at else ""
         return Error(f"'{self.name}': {message}{suffix}", self.position)
 
+    def blamed(self, error: Error) -> Error:
+        """`error` if it has a position, and otherwise the same error about this op."""
+        return error if error.position else self.error(error.message)
+
     def has_trait(self, trait: Trait) -> bool:
         return trait in type(self).traits
 
@@ -328,6 +332,10 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
         inner = self.walk_built()
         blocks = {op.block for op in inner}
         return list({v: None for op in inner for v in op.operands if v.block not in blocks})
+
+    def used_values(self) -> tuple[Value, ...]:
+        """The operands, and then the captures."""
+        return (*self.operands, *self.captures()) if self.regions else self.operands
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Self:
         """A copy in no block. It uses values through `mapping`, and adds its own to it."""
@@ -490,7 +498,7 @@ class Block:
     def erase_arguments(self, erased: Iterable[Argument]) -> None:
         erased = set(erased)
         for argument in erased:
-            for user in argument.users:
+            if user := next(iter(argument.users), None):
                 raise user.error(f"uses argument {argument.index}, so that cannot be erased")
         self.arguments = tuple([kept for kept in self.arguments if kept not in erased])
         for position, argument in enumerate(self.arguments):

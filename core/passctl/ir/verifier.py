@@ -76,7 +76,7 @@ def _verify_op(op: Op) -> None:
             _verify_symbols(op.regions[0].block)
         op.verify()
     except Error as error:
-        raise (error if error.position else op.error(error.message)) from None
+        raise op.blamed(error) from None
     except MemoryError:
         raise
     except Exception as error:
@@ -119,6 +119,7 @@ def _verify_types(op: Op) -> None:
     for type in sig.result_types:
         if not cls.returns.accepts(type):
             raise Error(f"a result must be {cls.returns.description}, not {type}")
+    cls.dialect.check_types(op)
 
 
 def _verify_successors(op: Op) -> None:

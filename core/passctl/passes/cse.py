@@ -25,8 +25,8 @@ class EliminateCommonSubexpressions(Pass, name="cse"):
         while unused:
             op = unused.pop()
             if op.block is not None and not op.is_used() and op.is_pure():
+                unused += [owner for value in op.used_values() if (owner := value.owner)]
                 op.erase()
-                unused += [owner for value in op.operands if (owner := value.owner)]
                 dead += 1
         self.count("merged", merged)
         self.count("dead", dead)

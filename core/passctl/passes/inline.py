@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from passctl.ir.attributes import ArrayAttr, DictAttr
 from passctl.ir.builder import Builder
 from passctl.ir.builtin import Module
 from passctl.ir.dialect import CALL, FUNCTION
 from passctl.ir.locations import Location
 from passctl.ir.nodes import Op
-from passctl.ir.signature import Signature
 from passctl.ir.symbols import is_private, lookup
 from passctl.passes.base import Pass
 from passctl.passes.symbol_dce import drop_dead_symbols
-from passctl.plugins.registry import registry
+from passctl.plugins.annotating import attribute_keys, dialects_of
 
 
 class Inline(Pass, name="inline"):
-    """Replaces calls by the bodies of their functions, and drops private functions left unused.
+    """Replaces the calls in functions by their callees, and drops private ones left unused.
 
     A call stays if it is recursive, if its function has branches, or if either is `no_inline` or
     has annotations such as shardings.
@@ -31,9 +29,12 @@ class Inline(Pass, name="inline"):
     def run(self, module: Module) -> None:
         calls: dict[Op, list[tuple[Op, Op]]] = {}
         sizes: dict[Op, int] = {}
+        pinned: set[Op] = set()
         for function in _functions(module):
             inner = function.walk_built()
             sizes[function] = len(inner)
+            if not _allows_inlining(function, inner):
+                pinned.add(function)
             sites = [(op, _callee(op)) for op in inner if CALL in op.sig.cls.traits]
             calls[function] = [(op, callee) for op, callee in sites if callee is not None]
         order, recursive = _callees_first({f: [g for _, g in sites] for f, sites in calls.items()})
@@ -41,7 +42,8 @@ class Inline(Pass, name="inline"):
             (function, call, callee)
             for function in order
             for call, callee in calls[function]
-            if callee not in recursive and _can_inline(call, callee)
+            if not (callee in recursive or callee in pinned)
+            and not (call.sig.annotations or "no_inline" in call.attributes)
         ]
         movable = _called_once(module, [callee for _, _, callee in chosen])
         growth = 0
@@ -88,20 +90,12 @@ def _callee(call: Op) -> Op | None:
     return callee if callee is not None and callee.has_trait(FUNCTION) else None
 
 
-def _can_inline(call: Op, function: Op) -> bool:
-    blocks = function.regions[0].blocks
-    if len(blocks) != 1 or not blocks[0].terminator.sig.terminates or call.sig.annotations:
-        return False
-    return "no_inline" not in call.attributes and not _is_pinned(function.sig)
-
-
-def _is_pinned(function: Signature) -> bool:
-    """Whether the function, an argument or a result has an attribute that inlining would lose."""
-    pins = {"no_inline"}.union(*[dialect.pinning_keys for dialect in registry().loaded_dialects()])
-    lists = [function.attributes.get(key) for key in ("arg_attrs", "res_attrs")]
-    entries = [each for found in lists if isinstance(found, ArrayAttr) for each in found.items]
-    keys = [key for each in entries if isinstance(each, DictAttr) for key, _ in each.entries]
-    return not pins.isdisjoint([*function.attributes, *keys])
+def _allows_inlining(function: Op, inner: list[Op]) -> bool:
+    """Whether it is one block that returns, and has no attribute that inlining would lose."""
+    blocks, keys = function.regions[0].blocks, attribute_keys(function)
+    dialects = {op.sig.cls.dialect for op in inner}.union(dialects_of(keys))
+    pins = {"no_inline"}.union(*[dialect.pinning_keys for dialect in dialects])
+    return len(blocks) == 1 and blocks[0].terminator.sig.terminates and pins.isdisjoint(keys)
 
 
 def _called_once(module: Module, callees: list[Op]) -> set[Op]:

@@ -37,6 +37,10 @@ def option_fields(cls: type[Pass]) -> dict[str, dataclasses.Field[Any]]:
     return {field.name.removesuffix("_").replace("_", "-"): field for field in fields}
 
 
+def is_required(field: dataclasses.Field[Any]) -> bool:
+    return field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
+
+
 def option_types(cls: type[Pass]) -> dict[str, Any]:
     hints = typing.get_type_hints(cls)
     return {key: hints[field.name] for key, field in option_fields(cls).items()}
@@ -50,7 +54,7 @@ def make_pass(cls: type[Pass], options: Mapping[str, object]) -> Pass:
             raise OptionError(f"the pass '{cls.name}' has no option '{key}'{hint}", key)
         values[fields[key].name] = typed(given, option_types(cls)[key], key)
     for key, field in fields.items():
-        if key not in options and field.default is field.default_factory:
+        if key not in options and is_required(field):
             raise OptionError(f"the pass '{cls.name}' needs '{key}'", cls.name)
     try:
         return cls(**values)

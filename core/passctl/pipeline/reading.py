@@ -76,9 +76,6 @@ def _typed_keys(table: dict[str, Any], kinds: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check(given: dict[str, Any], folder: Path) -> Check:
-    for key in ("seed", "tolerance"):
-        if not given.get(key, 0) >= 0:
-            raise OptionError(f"'{key}' cannot be negative", key)
     inputs = given.pop("inputs", ())
     if "reproducer" in given:
         given["reproducer"] = folder / given["reproducer"]
@@ -95,7 +92,9 @@ def _pointing_into(source: Source) -> Iterator[None]:
     except Error as error:
         if error.position:
             raise
-        key, earlier = (error.key, error.earlier) if isinstance(error, OptionError) else ("", 0)
+        key, earlier = (
+            (error.key, error.earlier) if isinstance(error, OptionError) else ("check", 0)
+        )
         tokens = [found for found in _TOKEN.finditer(source.text) if found[0].strip("\"'") == key]
         offsets = [found.start() + found[0].index(key) for found in tokens] or [0]
         position = source.position(offsets[min(earlier, len(offsets) - 1)])
@@ -173,7 +172,7 @@ def named_steps(
     if name not in plugins.pipelines and not name.endswith(".toml"):
         hint = suggestion(name, [*plugins.passes, *plugins.pipelines]) + plugins.broken_hint()
         raise OptionError(f"there is no pass or pipeline '{name}'{hint}", name)
-    for key in options:
+    if key := next(iter(options), None):
         raise OptionError(f"'{name}' is a pipeline, and takes no option such as '{key}'", key)
     path = plugins.pipeline_path(name) if name in plugins.pipelines else folder / name
     if not os.path.isfile(path):

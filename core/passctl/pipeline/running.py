@@ -21,8 +21,10 @@ from passctl.plugins.registry import Registry, registry, using_registry
 class Pipeline:
     """Passes in order."""
 
-    def __init__(self, steps: Iterable[Step]) -> None:
-        self.steps = tuple(steps)
+    def __init__(self, steps: Iterable[Step | str]) -> None:
+        """A string stands for what `parse` makes of it."""
+        groups = [read_text(step) if isinstance(step, str) else (step,) for step in steps]
+        self.steps = tuple([step for group in groups for step in group])
         self.settings: dict[str, Any] = {}
         """The other keys of the pipeline's file."""
         self.check: Check | None = None
@@ -102,5 +104,9 @@ class _Runner:
             start = len(self.runs)
             self.run(step.steps, anchors)
             said = {run.trace.changed for run in self.runs[start:]}
-            if said <= {False} or (None in said and state == (state := fingerprint(self._module))):
+            if said <= {False}:
                 return
+            if None in said:  # A pass did not say whether it changed anything.
+                previous, state = state, fingerprint(self._module)
+                if state == previous:
+                    return

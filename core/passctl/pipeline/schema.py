@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
 import types
 import typing
@@ -11,7 +10,7 @@ from typing import Any
 
 from passctl.errors import Error
 from passctl.passes.base import Pass
-from passctl.pipeline.options import option_types
+from passctl.pipeline.options import is_required, option_fields, option_types
 from passctl.pipeline.reading import CHECK_KEYS, KEYS
 from passctl.pipeline.running import Pipeline
 from passctl.plugins.registry import registry
@@ -70,10 +69,9 @@ def _installed(warn: Callable[[Error], None]) -> Iterable[Schema]:
 
 def _pass(name: str, cls: type[Pass]) -> Schema:
     table = _named({"const": name, "description": inspect.getdoc(cls) or ""})
-    fields = dataclasses.fields(cls)  # type: ignore[arg-type]
-    for (key, kind), field in zip(option_types(cls).items(), fields, strict=True):
-        table["properties"][key] = option = _of_type(kind)
-        if field.default is field.default_factory:
+    for key, field in option_fields(cls).items():
+        table["properties"][key] = option = _of_type(option_types(cls)[key])
+        if is_required(field):
             table["required"].append(key)
         elif isinstance(field.default, (*_JSON_TYPES, tuple)):
             option["default"] = field.default

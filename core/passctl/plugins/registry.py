@@ -172,9 +172,6 @@ class Registry:
             f"unknown op '{name}': no plugin has the dialect '{prefix}'{hint}{self.broken_hint()}"
         )
 
-    def loaded_dialects(self) -> set[Dialect]:
-        return set(self._loaded.values())
-
     def pass_class(self, name: str) -> type[Pass]:
         return self.load(self.passes.owner(name), type)
 

@@ -57,3 +57,8 @@ def _orphans_an_annotated_op(op: Op, values: Sequence[Value | None]) -> bool:
                 dying.add(owner)
                 pending.append(owner)
     return False
+
+
+def touches_annotations(op: Op) -> bool:
+    """Whether the op has annotations, or is all that keeps an annotated op alive."""
+    return bool(op.sig.annotations) or _orphans_an_annotated_op(op, ())

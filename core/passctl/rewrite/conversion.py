@@ -236,7 +236,7 @@ class Conversion:
         except Error as error:
             if self._is_partial:
                 return None
-            raise (error if error.position else op.error(error.message)) from None
+            raise op.blamed(error) from None
         except Exception as error:
             raise rule.crashed(op, error) from error
         if isinstance(found, Value):

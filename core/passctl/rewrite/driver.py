@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
@@ -12,7 +12,7 @@ from passctl.errors import Error, UnknownRank, counted
 from passctl.ir.builder import Builder
 from passctl.ir.cloning import compound_twin
 from passctl.ir.nodes import Block, Op, Value
-from passctl.rewrite.annotations import keeps_annotations
+from passctl.rewrite.annotations import keeps_annotations, touches_annotations
 from passctl.rewrite.rules import Rule, RuleTable
 from passctl.rewrite.screen import Screen, surroundings
 from passctl.rewrite.trace import Trace, current_trace
@@ -46,6 +46,7 @@ class Driver:
         self._builder = Builder(Block())
         self._queue: dict[Op, object] = {}
         self._computed: dict[Hashable, Op] = {}
+        self._compounds: dict[Block | None, dict[Hashable, Op]] = defaultdict(dict)
         self._replaced: dict[Value, Value] = {}
         self._waiting: set[Op] = set()
         """Ops with a rule that looked past their operands, and so may fire after a change there."""
@@ -143,7 +144,7 @@ class Driver:
         if not op.is_used() and op.is_pure():
             self._erase(op)
             return True
-        twin = compound_twin(op, self._computed)
+        twin = compound_twin(op, self._compounds[op.block])
         if twin is op or twin.block is not op.block:
             return False
         if twin.is_before(op):
@@ -154,7 +155,7 @@ class Driver:
 
     def _erase(self, op: Op) -> None:
         self._changed = True
-        used = (*op.operands, *op.captures()) if op.regions else op.operands
+        used = op.used_values()
         op.erase()
         self._release(used)
 
@@ -181,8 +182,8 @@ class Driver:
     # Rules.
 
     def _try_rules(self, op: Op, rules: tuple[Rule, ...]) -> None:
-        if op.sig.annotations and op.regions:
-            return
+        if self._annotated and op.regions and touches_annotations(op):
+            return  # Such a rule moves regions as it goes, so it cannot be refused afterwards.
         permit, operands, b = self._trace.permit, op.operands, self._builder
         assert op.block is not None
         b.block, b.anchor, b.like = op.block, op, op

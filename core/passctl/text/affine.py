@@ -19,6 +19,8 @@ def affine_map(p: Scanner) -> AffineMap:
     symbols = p.delimited("[", p.word, "]") if p.peek("[") else []
     names: dict[str, Affine] = {name: AffineDim(i) for i, name in enumerate(dims)}
     names |= {name: AffineSymbol(i) for i, name in enumerate(symbols)}
+    if len(names) < len(dims) + len(symbols):
+        raise p.error("the map gives one name to two of its inputs")
 
     def factor() -> Affine:
         p.descend()

@@ -10,6 +10,7 @@ from passctl.errors import Error, Source
 from passctl.ir import types as t
 from passctl.ir.attributes import (
     UNIT,
+    WORD,
     ArrayAttr,
     OpaqueAttr,
     StringAttr,
@@ -25,7 +26,7 @@ from passctl.ir.numbers import item_size
 from passctl.ir.types import Type
 from passctl.text.affine import affine_map
 from passctl.text.literals import NUMBER, from_blob, from_list, hex_bytes, number_bytes
-from passctl.text.scanner import STRING_LITERAL, WORD, Scanner
+from passctl.text.scanner import STRING_LITERAL, Scanner
 
 T = TypeVar("T")
 

@@ -11,10 +11,9 @@ from pathlib import Path
 from passctl.bulk import bulk_work
 from passctl.errors import Error, Source
 from passctl.ir.builtin import Module
-from passctl.ir.dialect import FUNCTION, SYMBOL_TABLE
-from passctl.ir.nodes import Op
 from passctl.ir.types import Type
 from passctl.ir.verifier import verify
+from passctl.plugins.annotating import check_annotations
 from passctl.plugins.registry import registry
 from passctl.text.parser import Parser
 
@@ -29,20 +28,8 @@ def parse_source(source: Source, allow_unregistered: bool = False, *, cache: boo
         parser = Parser(source, registry(), allow_unregistered=allow_unregistered, cache=cache)
         module = parser.module()
         verify(module, uses=not parser.scope.is_straight)
-        _check_annotations(module)
+        check_annotations(module)
     return module
-
-
-def _check_annotations(op: Op) -> None:
-    """Lets the dialects that the file uses check what they have put on modules and functions."""
-    for dialect in sorted(registry().loaded_dialects(), key=repr):
-        try:
-            dialect.check_annotations(op)
-        except Error as error:
-            raise (error if error.position else op.error(error.message)) from None
-    for inner in op.regions[0].block if op.has_trait(SYMBOL_TABLE) and op.regions[0].blocks else ():
-        if inner.has_trait(FUNCTION) or inner.has_trait(SYMBOL_TABLE):
-            _check_annotations(inner)
 
 
 def parse_type(text: str) -> Type:

@@ -73,7 +73,8 @@ class LocationReader:
         return p.pos != start
 
     def finish(self) -> None:
-        for name, pos in self._undefined.items():
+        if self._undefined:
+            name, pos = next(iter(self._undefined.items()))
             raise self.p.error(f"the location {name} is never defined", pos)
 
     def _alias(self, name: str, pos: int) -> Location:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from passctl.errors import Error, Source, counted
-from passctl.ir.attributes import OpaqueAttr, dictionary
+from passctl.ir.attributes import WORD, OpaqueAttr, dictionary
 from passctl.ir.builtin import PROPERTIES, Module, Unregistered
 from passctl.ir.dialect import FUNCTION, GRAPH, ISOLATED, SYMBOL_TABLE, Dialect
 from passctl.ir.fields import Field
@@ -21,7 +21,6 @@ from passctl.text.attributes import ALIAS, AttributeParser
 from passctl.text.draft import Draft, Name, set_types
 from passctl.text.locations import LocationReader
 from passctl.text.repeats import USE, Repeats
-from passctl.text.scanner import WORD
 from passctl.text.scope import Scope
 from passctl.text.syntax import syntax_of
 
@@ -149,7 +148,7 @@ class Parser(AttributeParser):
 
     def _block(self, block: Block, arguments: Sequence[Name]) -> None:
         own = [name for name in arguments if name.alias is None]
-        for untyped in [name for name in own if name.type is None]:
+        if untyped := next((name for name in own if name.type is None), None):
             raise self.error(f"{untyped.text} needs a type", untyped.pos)
         created = block.add_arguments([name.type for name in own if name.type])
         for name, argument in zip(own, created, strict=True):

@@ -149,7 +149,7 @@ class Printer:
         # Stand-ins tell the operands apart where the op uses one value twice.
         self._names = {v: f"{_HOLE}{v.index}{_HOLE}" for v in block.arguments}
         op.operands, numbers = block.arguments, self._fresh_argument
-        self._fresh_argument = str
+        self._fresh_argument = lambda: "%unnumbered"  # For a region, which spoils the template.
         try:
             parts = f" = {self._text(op, inside)}".split(_HOLE)
         finally:

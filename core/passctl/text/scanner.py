@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from passctl.bulk import MAX_NESTING
 from passctl.errors import Error, Source, suggestion
+from passctl.ir.attributes import WORD
 
 T = TypeVar("T")
 
 _BLANK = re.compile(r"(?:[ \t\r\n]++|//[^\r\n]*+)*+").match
 _BLANK_START = frozenset(" \t\r\n/")
 _WORD_PART = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.")
-WORD = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 STRING_LITERAL = r'"(?:[^"\\\n]++|\\.)*+"'
 _STRING = re.compile(STRING_LITERAL)
 _INTEGER = re.compile(r"-?(?:0x[0-9a-fA-F]{1,1000}|[0-9]{1,1000})")

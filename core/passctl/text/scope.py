@@ -32,10 +32,10 @@ class Scope:
             if block.region is None:
                 raise self._p.error(f"the block {label} is never defined", pos)
             self.is_straight &= len(block.region.blocks) == 1
-        if isolated:
-            for text, (_, pos) in self.awaited.items():
-                hint = ", and this region cannot use values from outside" * (text in outer[0])
-                raise self._p.error(f"{text} is not defined here{hint}", pos)
+        if isolated and self.awaited:
+            text, (_, pos) = next(iter(self.awaited.items()))
+            hint = ", and this region cannot use values from outside" if text in outer[0] else ""
+            raise self._p.error(f"{text} is not defined here{hint}", pos)
         self.values, self.awaited, self._blocks = outer
         while len(self.values) > visible:
             self.values.popitem()

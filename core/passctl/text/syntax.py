@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from passctl.errors import Error
-from passctl.ir.fields import Field
+from passctl.ir.fields import SEGMENT_SIZES, Field
 from passctl.ir.nodes import Op
 from passctl.ir.types import Type, function_text, types_text
 from passctl.text.draft import Draft, set_types
@@ -73,7 +73,7 @@ class Syntax:
     def __init__(self, cls: type[Op], format: str) -> None:
         self._cls = cls
         self._fields = cls.named_fields
-        self._spelled: set[str] = {"operandSegmentSizes"}
+        self._spelled: set[str] = {SEGMENT_SIZES} if cls.sized_segments else set()
         elements = self._group(iter(_TOKEN.findall(format)))[0]
         self._whole = _Group(elements, lambda p, draft: True, lambda op: True)
         self.parse = self._whole.parse

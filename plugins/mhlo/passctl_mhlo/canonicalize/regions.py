@@ -38,7 +38,7 @@ def needed_positions(body: Region, wanted: Iterable[int]) -> list[int]:
                 pending.append(returned[position])
         elif (op := value.owner) is not None and op not in seen:
             seen.add(op)
-            pending += [*op.operands, *op.captures()] if op.regions else op.operands
+            pending += op.used_values()
     return sorted(needed)
 
 

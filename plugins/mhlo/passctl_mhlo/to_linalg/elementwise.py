@@ -69,7 +69,7 @@ def call(b: Converter, region: Region, arguments: Sequence[Number]) -> list[Numb
             numbers[op] = extract(b, op)
         else:
             # Any other op stays one on tensors, and is lowered in its turn.
-            for value in (*op.operands, *op.captures()):
+            for value in op.used_values():
                 if value in numbers and value not in tensors:
                     tensors[value] = boxed(numbers[value])
             b.emit(op.clone(tensors))
