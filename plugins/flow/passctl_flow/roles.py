@@ -39,7 +39,7 @@ class Fusion(NamedTuple):
     reads_once: bool = False
     """No element of an operand is read twice, so a producer can be computed where it is read."""
     opaque: bool = False
-    """The op's regions are not host code, such as a combiner: form no dispatch in them."""
+    """The op's regions, and the functions that it names, are not host code: they stay whole."""
     barrier: bool = False
     """No region takes ops from both sides of this op. Every op with an effect is such a one."""
 

@@ -7,7 +7,7 @@ from passctl_flow import Fusion, Role, fusion
 from passctl_mhlo.ops import chlo, collectives, mhlo_only
 from passctl_mhlo.ops import elementwise as ew
 from passctl_mhlo.ops.contraction import Contraction, UnaryEinsum
-from passctl_mhlo.ops.control_flow import OptimizationBarrier
+from passctl_mhlo.ops.control_flow import CustomCall, OptimizationBarrier
 from passctl_mhlo.ops.indexing import DynamicGather, Gather, Scatter, TorchIndexSelect
 from passctl_mhlo.ops.linear_algebra import Cholesky, Fft, TriangularSolve
 from passctl_mhlo.ops.movement import (
@@ -65,7 +65,9 @@ _give(Role.ANCHOR, Contraction, UnaryEinsum, Cholesky, Fft, TriangularSolve, Rng
 _give(Role.ANCHOR, BatchNormGrad, BatchNormTraining, Scanning, SelectAndScatter)
 _give(Fusion(Role.ANCHOR, reads_once=True), Scatter, Selection, Sort)
 
-_give(Fusion(Role.NOT_DISPATCHABLE, opaque=True), collectives.Collective, mhlo_only.Fusion)
+_give(
+    Fusion(Role.NOT_DISPATCHABLE, opaque=True), collectives.Collective, CustomCall, mhlo_only.Fusion
+)
 _give(Fusion(Role.NOT_DISPATCHABLE, barrier=True), OptimizationBarrier)
 
 

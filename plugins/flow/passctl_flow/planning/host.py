@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from passctl import GRAPH, Block, Op, Type
+from passctl import GRAPH, Block, Op, Type, lookup
 from passctl_flow.ops.flow import DispatchRegion, Executable
 from passctl_flow.planning.policy import Facts, Policy
 from passctl_flow.roles import Role
@@ -15,13 +15,20 @@ _LONGEST_SHAPE = 16
 def host_blocks(root: Op, policy: Policy) -> list[Block]:
     """The blocks whose ops could be dispatched, each before the block that holds it."""
     found: list[Block] = []
-    holders = [root]
+    holders, combiners = [root], _combiners(root, policy)
     for holder in holders:
         for block in [block for region in holder.regions for block in region.blocks]:
             if not holder.has_trait(GRAPH):
                 found.append(block)
-            holders += [op for op in block if op.regions and _holds_host_code(op, policy)]
+            inner = [op for op in block if op.regions and op not in combiners]
+            holders += [op for op in inner if _holds_host_code(op, policy)]
     return found[::-1]
+
+
+def _combiners(root: Op, policy: Policy) -> set[Op | None]:
+    """The functions that opaque ops name in place of holding a region."""
+    users = [op for op in root.walk() if op.sig.symbols and policy.facts(op).opaque]
+    return {lookup(op, name) for op in users for name in op.sig.symbols}
 
 
 def _holds_host_code(op: Op, policy: Policy) -> bool:
