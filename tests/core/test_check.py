@@ -222,7 +222,7 @@ def test_the_example_runs():
 
 def test_a_rule_that_makes_a_loop_endless_is_named(write):
     write(
-        "wrong.py", IMPORTS + "@canonical\ndef forget_the_step(op: Add, b: Builder): return op.lhs"
+        "wrong.py", IMPORTS + "@canonical\ndef step_back(op: Add, b: Builder): return Subtract(op.lhs, op.rhs)"
     )
     loop = """func.func @main() { return }
     func.func @count() -> tensor<i32> {
@@ -251,4 +251,4 @@ def test_a_rule_that_makes_a_loop_endless_is_named(write):
         ],
         loop,
     )
-    assert all(part in done.stderr for part in ("@count", "forget_the_step", "has not ended"))
+    assert all(part in done.stderr for part in ("@count", "step_back", "has not ended"))
