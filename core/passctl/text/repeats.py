@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from passctl.ir.locations import Location, Origin
 from passctl.ir.nodes import Block, Op, Value, create
@@ -25,15 +25,16 @@ if TYPE_CHECKING:
 USE = re.compile(r"%[\w$.-]+(?:#[0-9]+)?", re.ASCII)
 _TEXT = r"[^%]{0,1000}+"
 _OPERAND = r"%[\w$.#-]++(?! =|:)"
-# A result, two operands and any further ones, each after its text, and the text to the next result.
-# The empty alternative ends a run of ops.
+# A result and up to two operands, each with the text after it, and then any further operands. The
+# empty alternative ends a run of ops.
 _ops_from = re.compile(
-    rf"(%[\w$.-]++)(?:({_TEXT})({_OPERAND})(?:({_TEXT})({_OPERAND})((?:{_TEXT}{_OPERAND})*+))?+)?+"
-    rf"({_TEXT})(?=%)|",
+    rf"(%[\w$.-]++)({_TEXT})(?:({_OPERAND})({_TEXT})(?:({_OPERAND})({_TEXT})"
+    rf"((?:{_OPERAND}{_TEXT})*+))?+)?+(?=%)|",
     re.ASCII,
 ).finditer
 _split_at_operands = re.compile(f"({_OPERAND})", re.ASCII).split
-Key = tuple[str | None, ...]
+Key = tuple[str, ...]
+"""The pieces of an op's text that follow its result and each of its operands."""
 _LOC = " loc("
 _new = object.__new__
 
@@ -41,9 +42,9 @@ _new = object.__new__
 class Repeats:
     def __init__(self, p: Parser) -> None:
         self._p = p
-        self._known: dict[object, Signature] = {}
+        self._known: dict[Key, Signature] = {}
         self._untyped: dict[Hashable, Signature] = {}
-        self._bodies: dict[object, Template] = {}
+        self._bodies: dict[Key, Template] = {}
         self._templates: dict[Hashable, Template] = {}
         self._locations: dict[str, Location] = {}
 
@@ -51,42 +52,45 @@ class Repeats:
         """Appends the ops that the cache knows, and then one through the general parser."""
         p, known = self._p, self._known
         values, last = p.scope.values, block.last
-        key: Any
+        key: Key
         operands: tuple[Value, ...]
         origin: Origin
         for found in _ops_from(p.text, p.pos):
-            name, before_a, a, before_b, b, more, tail = found.groups()
+            name, head, a, after_a, b, after_b, more = found.groups()
             origin = start = found.start()
-            if tail and _LOC in tail:
-                tail, _, place = tail.rpartition(_LOC)
-            else:
-                place = None
-            key = (before_a, before_b, tail)
             # The common arities are written out: this loop is most of the time spent reading.
             try:
                 if more:
                     parts = _split_at_operands(more)
-                    key += tuple(parts[::2])
+                    key = (head, after_a, after_b, *parts[2::2])
                     operands = tuple([values[used] for used in (a, b, *parts[1::2])])
                     types = tuple([value.type for value in operands])
                 elif b:
+                    key = (head, after_a, after_b)
                     x, y = operands = (values[a], values[b])
                     types = (x.type, y.type)
                 elif a:
+                    key = (head, after_a)
                     operands = (x := values[a],)
                     types = (x.type,)
                 else:
+                    key = (head or "",)
                     types = operands = ()
-                sig = known.get(key) or self._with_other_types(key, types)
             except KeyError:
                 break
-            if sig is None or types != sig.operand_types or name in values:
-                break
-            if place:
-                location = self._locations.get(place) or self._read_location(place, found.end())
-                if location is None:
+            sig = known.get(key)
+            if sig is None:
+                key, place = _split_at_location(key)
+                sig = known.get(key) or self._with_other_types(key, types)
+                if sig is None:
                     break
-                origin = (origin, location)
+                if place:
+                    location = self._locations.get(place) or self._read_location(place, found.end())
+                    if location is None:
+                        break
+                    origin = (start, location)
+            if types != sig.operand_types or name in values:
+                break
             if sig.simple:
                 op = values[name] = _new(sig.cls)
                 op.sig = sig
@@ -110,8 +114,7 @@ class Repeats:
                 last = block.insert(create(sig, operands, regions))
                 last.origin = origin
                 values[name] = last.results[0]
-        p.pos = start
-        self._learn(block, key, found, place)
+        self._learn(block, found)
 
     def _with_other_types(self, key: Key, types: tuple[Type, ...]) -> Signature | None:
         """The signature of an op that differs from a known one only after its last colon."""
@@ -121,11 +124,11 @@ class Repeats:
             return None
         inputs, arrow, output = spelled.rpartition(" -> ")
         result = self._p.plain_type(output)
-        if inputs != f"({types_text(types)})" if arrow else types != (result,) * len(types):
+        expected = inputs == f"({types_text(types)})" if arrow else {*types} == {result}
+        if result is None or not expected:
             return None
-        if result is not None:
-            self._known[key] = like.replace(operand_types=types, result_types=(result,))
-        return self._known.get(key)
+        self._known[key] = sig = like.replace(operand_types=types, result_types=(result,))
+        return sig
 
     def _read_location(self, place: str, end: int) -> Location | None:
         p = self._p
@@ -136,10 +139,15 @@ class Repeats:
         self._locations[place] = location
         return location
 
-    def _learn(self, block: Block, key: Key, found: re.Match[str], place: str | None) -> None:
+    def _learn(self, block: Block, found: re.Match[str]) -> None:
+        """Has the general parser read the op at the match, and files it if the two agree."""
         p, end = self._p, found.end()
+        p.pos = found.start()
+        key, place = _split_at_location(
+            tuple(_split_at_operands(found[0][len(found[1] or "") :])[::2])
+        )
         op, names, stopped = p.operation(block)
-        if (p.pos, stopped) != (end, end if place is None else end - len(place) - len("loc(")):
+        if (p.pos, stopped) != (end, end - len(place) - len("loc(") if place else end):
             return
         # Each `%` must be an operand, and in order: not part of a string, a comment or a region.
         positions = [name.pos for name in names]
@@ -151,16 +159,21 @@ class Repeats:
         if op.regions:
             template = Template(op)
             self._bodies[key] = self._templates.setdefault(template.fingerprint, template)
-        elif op.sig.simple and names and _ends_in_types(op, found[2]):
+        elif op.sig.simple and names and _ends_in_types(op, key[0]):
             shape, spelled = _split_at_types(key)
             if spelled in (op.type.text, function_text(op.sig.operand_types, (op.type,))):
                 self._untyped[shape] = op.sig
 
 
+def _split_at_location(key: Key) -> tuple[Key, str]:
+    rest, separator, place = key[-1].rpartition(_LOC)
+    return ((*key[:-1], rest), place) if separator else (key, "")
+
+
 def _split_at_types(key: Key) -> tuple[Hashable, str]:
     """A key without its types, but with whether they have an arrow; and the types."""
-    head, colon, spelled = (key[2] or "").rpartition(" : ")
-    return (*key[:2], head, colon, *key[3:], " -> " in spelled), spelled.rstrip()
+    head, colon, spelled = key[-1].rpartition(" : ")
+    return (*key[:-1], head, colon, " -> " in spelled), spelled.rstrip()
 
 
 def _ends_in_types(op: Op, head: str) -> bool:
