@@ -18,14 +18,19 @@ from passctl_mhlo.ops.scans import Scanning, Selection
 
 @decomposition
 def top_k(op: Selection, b: Builder) -> list[Value]:
-    whole, element, last = Extents.of(b, op.x), op.x.type.element, op.x.type.rank - 1
     direction = "LT" if isinstance(op, mhlo_only.TopK) and not op.largest else "GT"
+    first = Extents(b, [*Extents.of(b, op.x).sizes[:-1], op.k])
+    return list(map(first.corner, ranked(b, op.x, direction)))
+
+
+def ranked(b: Builder, x: Value, direction: str = "GT") -> Sequence[Value]:
+    """`x` sorted along its last axis, and the position that each element had."""
+    element, last = x.type.element, x.type.rank - 1
     order = "TOTALORDER" if element.is_float else None
     comparator = scalar_body(
         b, [element, element, i32, i32], lambda x, y, *_: Compare(x, y, direction, order)
     )
-    ordered = b.emit(Sort([op.x, whole.iota(last)], comparator, last, is_stable=True))
-    return list(map(Extents(b, [*whole.sizes[:-1], op.k]).corner, ordered.results))
+    return b.emit(Sort([x, Extents.of(b, x).iota(last)], comparator, last, is_stable=True)).results
 
 
 @decomposition

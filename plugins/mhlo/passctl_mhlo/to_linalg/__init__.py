@@ -5,6 +5,7 @@ from passctl_mhlo.to_linalg import degenerate  # isort: skip
 from passctl_mhlo.to_linalg import (
     contraction,
     control_flow,
+    dynamic_calls,
     elementwise,
     fourier,
     indexing,
@@ -21,6 +22,7 @@ __all__ = [
     "control_flow",
     "decomposed",
     "degenerate",
+    "dynamic_calls",
     "elementwise",
     "fourier",
     "indexing",
