@@ -165,7 +165,7 @@ def _plan(block: Block) -> _Plan:
     steps = []
     op: Op | None = block.terminator
     while op is not None:
-        used = dict.fromkeys([*op.operands, *op.captures()] if op.regions else op.operands)
+        used = dict.fromkeys(op.used_values())
         dying = [value for value in used if value.block is block and value not in needed]
         steps.append(_Step(op, dying, [value for value in op.results if value not in needed]))
         needed.update(used)

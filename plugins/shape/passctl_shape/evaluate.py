@@ -14,19 +14,26 @@ import numpy as np
 
 from passctl import DYNAMIC, Array, Error, Evaluator, reference, to_array
 from passctl_shape import ops
-from passctl_shape.ops.types import SIZE
+from passctl_shape.ops.types import MOST_AXES, SIZE
 
 
 def _integers(value: Any) -> Array:
     return np.asarray(value, np.int64)
 
 
+def _checked(shape: Array) -> Array:
+    """A splat takes no memory, so it can be far longer than any loop over extents should run."""
+    if shape.size > MOST_AXES:
+        raise Error(f"{shape.size:,} extents are too many for a shape")
+    return shape
+
+
 def _listed(shapes: Sequence[Array]) -> str:
-    return " and ".join([str(shape.tolist()) for shape in shapes])
+    return " and ".join([str(_checked(shape).tolist()) for shape in shapes])
 
 
 def _broadcast(shapes: Sequence[Array]) -> Array | None:
-    result = np.ones(max(map(len, shapes), default=0), np.int64)
+    result = np.ones(max([len(_checked(shape)) for shape in shapes], default=0), np.int64)
     for shape in shapes:
         tail = result[len(result) - len(shape) :]
         if np.any((tail != shape) & (tail != 1) & (shape != 1)):
@@ -36,10 +43,10 @@ def _broadcast(shapes: Sequence[Array]) -> Array | None:
 
 
 def _equal(shapes: Sequence[Array]) -> bool:
-    return all(np.array_equal(shape, shapes[0]) for shape in shapes)
+    return all(np.array_equal(_checked(shape), shapes[0]) for shape in shapes)
 
 
-def _extent(extents: Sequence[int], axis: Array) -> Array:
+def _extent(extents: Sequence[int] | Array, axis: Array) -> Array:
     if not 0 <= axis < len(extents):
         raise Error(f"there is no axis {axis} in a shape of rank {len(extents)}")
     return _integers(extents[int(axis)])
@@ -47,7 +54,7 @@ def _extent(extents: Sequence[int], axis: Array) -> Array:
 
 def _fitted(op: ops.Computation, shape: Array) -> Array:
     if ops.length_of(op.type) not in (DYNAMIC, len(shape)):
-        raise Error(f"the shape {shape.tolist()} does not fit {op.type}")
+        raise Error(f"the shape {_listed([shape])} does not fit {op.type}")
     return shape
 
 
@@ -72,14 +79,14 @@ def first_shape(op: ops.ToExtentTensor | ops.ValueAsShape | ops.AnyShape, *shape
 
 @reference
 def with_shape(op: ops.WithShape, x: Array, extents: Array) -> Array:
-    if list(x.shape) != extents.tolist():
+    if list(x.shape) != _checked(extents).tolist():
         raise Error(f"the tensor has the shape {list(x.shape)}, not {extents.tolist()}")
     return x
 
 
 @reference
 def debug_print(op: ops.DebugPrint, x: Array) -> Array:
-    print(x.tolist(), file=sys.stderr)
+    print(_listed([x]), file=sys.stderr)
     return x
 
 
@@ -114,12 +121,12 @@ def rank(op: ops.Rank, shape: Array) -> Array:
 
 @reference
 def num_elements(op: ops.NumElements, shape: Array) -> Array:
-    return _integers(math.prod(shape, start=np.int64(1)))
+    return _integers(math.prod(_checked(shape), start=np.int64(1)))
 
 
 @reference
 def get_extent(op: ops.GetExtent, shape: Array, axis: Array) -> Array:
-    return _extent(shape.tolist(), axis)
+    return _extent(shape, axis)
 
 
 @reference
@@ -147,7 +154,7 @@ def broadcast(op: ops.Broadcast, *shapes: Array) -> Array:
 
 @reference
 def concat(op: ops.Concat, lhs: Array, rhs: Array) -> Array:
-    return _fitted(op, np.concatenate([lhs, rhs]))
+    return _fitted(op, np.concatenate([_checked(lhs), _checked(rhs)]))
 
 
 @reference
@@ -178,7 +185,7 @@ def is_broadcastable(op: ops.IsBroadcastable, *shapes: Array) -> Array:
 @reference
 def reduce(op: ops.Reduce, run: Evaluator, shape: Array, *carried: Any) -> Sequence[Any]:
     values: Sequence[Any] = carried
-    for axis, extent in enumerate(shape):
+    for axis, extent in enumerate(_checked(shape)):
         values = run.region(op.body, _integers(axis), _integers(extent), *values)
     return values
 

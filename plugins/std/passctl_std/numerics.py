@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from passctl import Array
+from passctl import Array, reserve
 
 DType = np.dtype[Any]
 
@@ -280,3 +280,14 @@ def _single_rounded_to_odd(x: Array) -> Array:
     double = x.astype(np.float64, copy=False)
     single = double.astype(np.float32)
     return to_odd(single, double - single)
+
+
+def reshaped(x: Array, shape: Sequence[int]) -> Array:
+    """`x.reshape`, which holds a copy of repeated elements against the memory limit."""
+    if (
+        0 in x.strides
+        and any(x.strides)
+        and [n for n in x.shape if n != 1] != [n for n in shape if n != 1]
+    ):
+        reserve(x.shape, x.itemsize)
+    return x.reshape(shape)

@@ -83,16 +83,16 @@ func.func private @outside(!V) -> !V
 // CHECK-LABEL: func @main
 // CHECK-SAME: ({{.*}}) -> tensor<3xf32>
 // CHECK-NOT: *
-// CHECK: stablehlo.composite "my.negate" {{.*}} : (tensor<3xf32>) -> tensor<3xf32>
+// CHECK: mhlo.composite "my.negate" {{.*}} : (tensor<3xf32>) -> tensor<3xf32>
 // CHECK-NOT: *
 func.func @main(%x: !U, %p: tensor<i1>) -> !U {
-  %t = stablehlo.tuple %x, %p : tuple<!U, tensor<i1>>
-  %0 = stablehlo.get_tuple_element %t[0] : (tuple<!U, tensor<i1>>) -> !U
-  %1 = stablehlo.composite "my.negate" %0 {decomposition = @negate} : (!U) -> !U
+  %t = mhlo.tuple %x, %p : tuple<!U, tensor<i1>>
+  %0 = mhlo.get_tuple_element %t[0] : (tuple<!U, tensor<i1>>) -> !U
+  %1 = mhlo.composite "my.negate" %0 {decomposition = @negate} : (!U) -> !U
   return %1 : !U
 }
 func.func private @negate(%x: !U) -> !U {
-  %0 = stablehlo.negate %x : !U
+  %0 = mhlo.negate %x : !U
   return %0 : !U
 }
 

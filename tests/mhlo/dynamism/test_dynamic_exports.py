@@ -95,7 +95,9 @@ def test_partly_refined_module_still_takes_any_batch():
         np.testing.assert_allclose(passctl.evaluate(passctl.parse(text), x)[0], x - x.mean(0) + 4)
 
 
-@pytest.mark.parametrize("name", ["mean", "reshape", "stride", "pad", "gradient", "branch", "scan"])
+@pytest.mark.parametrize(
+    "name", ["mean", "reshape", "stride", "pad", "gradient", "branch", "scan", "random_bits"]
+)
 def test_optimized_module_takes_any_batch_that_it_took(name):
     module = passctl.parse(exported(FUNCTIONS[name]))
     passctl.Pipeline.parse("optimize").run(module)

@@ -130,3 +130,36 @@ def test_only_mhlo_convolves_beside_unnamed_axes():
     assert "[b, f]" in str(passctl.parse(program))
     with pytest.raises(passctl.Error, match="must name every axis"):
         passctl.parse(program.replace("mhlo", "stablehlo"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "mhlo.abs %a : !U",
+        "mhlo.convert %b : (tensor<2xf32>) -> !U",
+        "mhlo.get_tuple_element %t[1] : (tuple<!U, tensor<f32>>) -> tensor<f32>",
+    ],
+)
+def test_stablehlo_needs_ranks_but_in_custom_calls(line):
+    program = f"""!U = tensor<*xf32>
+    func.func @f(%a: !U, %b: tensor<2xf32>, %t: tuple<!U, tensor<f32>>) {{
+      stablehlo.custom_call @g(%a) : (!U) -> !U
+      {line}
+      return
+    }}"""
+    assert line.split()[0] in str(passctl.parse(program))
+    with pytest.raises(passctl.Error, match=r":4:.*needs the rank"):
+        passctl.parse(program.replace("mhlo.", "stablehlo."))
+
+
+def test_a_reducer_keeps_the_attributes_of_its_return():
+    program = """!T = tensor<f32>
+    func.func @f(%x: !T) {
+      stablehlo.reduce(%x init: %x) across dimensions = [] : (!T, !T) -> !T
+      reducer(%a: !T, %b: !T) {
+        %sum = stablehlo.add %a, %b : !T
+        stablehlo.return %sum {my.note} : !T
+      }
+      return
+    }"""
+    assert "{my.note}" in str(passctl.parse(program))

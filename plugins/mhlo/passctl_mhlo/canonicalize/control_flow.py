@@ -34,9 +34,7 @@ def _taken_branch(op: If | Case) -> Region | None:
     choice, branches = splat(op.operands[0]), op.regions
     if choice is None:
         return branches[0] if len(branches) == 1 else None
-    if isinstance(op, If):
-        return op.on_true if choice else op.on_false
-    return branches[choice if 0 <= choice < len(branches) else -1]
+    return op.branch(choice)
 
 
 @canonical

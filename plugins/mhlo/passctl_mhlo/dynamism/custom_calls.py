@@ -10,6 +10,7 @@ from passctl_mhlo.ops import chlo
 from passctl_mhlo.ops.control_flow import CustomCall, Return
 from passctl_mhlo.ops.random import RngBitGenerator
 from passctl_mhlo.ops.reduction import ReduceWindow
+from passctl_shape.ops.types import MOST_AXES
 
 _SHAPE_OPERANDS = "indices_of_shape_operands"
 _KEEP_SHAPES = ("Sharding", "LayoutConstraint", "annotate_device_placement")
@@ -36,7 +37,8 @@ def static_form(op: CustomCall, body_of: BodyOf, b: Builder) -> Sequence[Value] 
 
 
 def _integers(values: Sequence[Value]) -> list[tuple[int, ...]] | None:
-    found = [x.literal.values for x in values if x.literal is not None and x.type.is_integer]
+    short = [x for x in values if x.type.is_integer and x.type.size <= MOST_AXES]
+    found = [x.literal.values for x in short if x.literal is not None]
     return found if len(found) == len(values) else None
 
 
@@ -65,12 +67,18 @@ def _top_k(op: CustomCall) -> Op | None:
 
 
 def _random_bits(op: CustomCall) -> Op | None:
-    shapes, algorithm = _integers(op.inputs[1:]), op.attributes.get("rng_algorithm")
-    if not shapes or algorithm is None or len(op.types) != 2:
+    shapes = _integers(op.inputs[1:])
+    return bit_generator(op, shapes[0]) if shapes else None
+
+
+def bit_generator(op: CustomCall, shape: Sequence[int]) -> Op | None:
+    """What a call of `@stablehlo.dynamic_rng_bit_generator` is, once its shape is known."""
+    algorithm = op.attributes.get("rng_algorithm")
+    if algorithm is None or len(op.types) != 2:
         return None
     state = op.inputs[0]
     name = RngBitGenerator.attribute_fields[0].codec.decode(algorithm, op.spelling)
-    return RngBitGenerator(state, name, types=[state.type, op.types[1].with_shape(shapes[0])])
+    return RngBitGenerator(state, name, types=[state.type, op.types[1].with_shape(shape)])
 
 
 def _without_shape_operands(op: CustomCall) -> Op | None:

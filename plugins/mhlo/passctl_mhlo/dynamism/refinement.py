@@ -30,9 +30,9 @@ from passctl_mhlo.dynamism.types import (
     is_hlo_tensor,
     is_static,
     narrowed,
-    widened,
     with_extents,
 )
+from passctl_mhlo.ops.common import widened
 from passctl_mhlo.ops.control_flow import Case, Composite, CustomCall, If, While
 from passctl_mhlo.ops.elementwise import Convert
 from passctl_mhlo.ops.movement import DynamicBroadcastInDim, DynamicReshape, SetDimensionSize, Slice
@@ -97,7 +97,7 @@ class Refinement:
             try:
                 results = yield from self._op(op, [self._copies[x] for x in op.operands], b)
             except Error as error:
-                raise (error if error.position else op.error(error.message)) from None
+                raise op.blamed(error) from None
             for old, new in zip(op.results, results, strict=True):
                 self._copies[old] = self._settled(new, b)
         return [self._copies[value] for value in source.returned]
@@ -173,7 +173,7 @@ class Refinement:
             check_shapes(Shapes(op))
 
     def _verbatim(self, op: Op, b: Builder) -> Sequence[Value]:
-        used = dict.fromkeys([*op.operands, *op.captures()])
+        used = dict.fromkeys(op.used_values())
         return b.emit(op.clone({x: cast(self._copies[x], x.type, b) for x in used})).results
 
     def _branch(self, op: Op, operands: list[Value], b: Builder) -> Work[Sequence[Value]]:
@@ -295,9 +295,7 @@ def _taken_branch(op: Op, selector: Dense | None) -> Region | None:
         return None
     chosen = selector.splat
     match op:
-        case Case():
-            return op.branches[chosen if 0 <= chosen < len(op.branches) else -1]
-        case scf.IndexSwitch():
+        case Case() | scf.IndexSwitch():
             return op.branch(chosen)
         case shape.Assuming():
             return op.body if chosen else None

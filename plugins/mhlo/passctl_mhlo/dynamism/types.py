@@ -12,7 +12,6 @@ from passctl import (
     TensorType,
     TupleType,
     Type,
-    UnrankedType,
     Value,
     compatible,
     index,
@@ -54,17 +53,6 @@ def narrowed(type: Type, other: Type) -> Type:
     return with_extents(type, other.shape if fits else None)
 
 
-def widened(a: Type, b: Type) -> Type:
-    """What is known of a value that has one of two types."""
-    if isinstance(a, TupleType) and isinstance(b, TupleType):
-        return TupleType(tuple(map(widened, a.items, b.items)))
-    if a is b or not is_tensor(a):
-        return a
-    if not (a.ranked and b.ranked and a.rank == b.rank):
-        return UnrankedType(a.element)
-    return a.with_shape([x if x == y else DYNAMIC for x, y in zip(a.shape, b.shape, strict=True)])
-
-
 def cast(value: Value, type: Type, b: Builder) -> Value:
     """`value` under a compatible type."""
     if value.type is type:
@@ -76,4 +64,5 @@ def cast(value: Value, type: Type, b: Builder) -> Value:
         return b.emit(Tuple([cast(x, t, b) for x, t in zip(items, type.items, strict=True)]))
     # The casts of `tensor` results fold into their ops.
     is_std = value.owner is not None and value.owner.spelling == "tensor"
-    return b.emit((tensor.Cast if is_std or not is_hlo_tensor(type) else Convert)(value, type=type))
+    is_hlo = is_hlo_tensor(type) and type.ranked and value.type.ranked
+    return b.emit((Convert if is_hlo and not is_std else tensor.Cast)(value, type=type))

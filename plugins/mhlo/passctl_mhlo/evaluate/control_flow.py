@@ -16,13 +16,13 @@ from passctl_mhlo.ops.tokens import AfterAll, CreateToken
 @reference
 @returns_views
 def if_(op: ops.If, run: Evaluator, pred: Array) -> list[Any]:
-    return run.region(op.on_true if pred else op.on_false)
+    return run.region(op.branch(pred))
 
 
 @reference
 @returns_views
 def case(op: ops.Case, run: Evaluator, index: Array) -> list[Any]:
-    return run.region(op.branches[int(index) if 0 <= int(index) < len(op.branches) else -1])
+    return run.region(op.branch(int(index)))
 
 
 @reference

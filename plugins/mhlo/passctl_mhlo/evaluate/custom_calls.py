@@ -72,6 +72,11 @@ def _plain_op(op: CustomCall, inputs: Sequence[Array]) -> Op:
             return mhlo_only.TopK(op.inputs[0], _setting(op, "k", 0), _setting(op, "largest", True))
         case "stablehlo.dynamic_top_k", (_, k):
             return mhlo_only.TopK(op.inputs[0], k.item())
+        case "stablehlo.dynamic_rng_bit_generator", (_, shape) if shape.ndim == 1:
+            from passctl_mhlo.dynamism.custom_calls import bit_generator  # Loads two dialects.
+
+            if found := bit_generator(op, shape.tolist()):
+                return found
         case "stablehlo.dynamic_reduce_window", (*_, sizes, strides, base, window, padding):
             count, lists = len(op.results), (sizes, strides, base, window)
             a, b, c, d = [tuple(numbers.tolist()) for numbers in lists]

@@ -38,17 +38,6 @@ def along(vector: Array, axis: int, rank: int) -> Array:
     return vector.reshape([vector.size if i == axis else 1 for i in range(rank)])
 
 
-def reshaped(x: Array, shape: Sequence[int]) -> Array:
-    """`x.reshape`, which holds a copy of repeated elements against the memory limit."""
-    if (
-        0 in x.strides
-        and any(x.strides)
-        and [n for n in x.shape if n != 1] != [n for n in shape if n != 1]
-    ):
-        reserve(x.shape, x.itemsize)
-    return x.reshape(shape)
-
-
 def strided(x: Array, shape: Sequence[int], strides: Sequence[int]) -> Array:
     """A read-only view of `x`. It goes through raw bytes, since NumPy cannot name every dtype."""
     return as_strided(x.view(f"V{x.itemsize}"), shape, strides, writeable=False).view(x.dtype)

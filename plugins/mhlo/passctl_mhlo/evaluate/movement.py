@@ -17,10 +17,11 @@ from passctl import (
     returns_views,
     to_array,
 )
-from passctl_mhlo.evaluate.layout import along, padded, reshaped, result_shape
+from passctl_mhlo.evaluate.layout import along, padded, result_shape
 from passctl_mhlo.ops import movement as ops
 from passctl_mhlo.ops.sources import Constant, DynamicIota, Iota
 from passctl_std import numerics
+from passctl_std.numerics import reshaped
 
 
 @reference

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import ClassVar
 
 from passctl import (
     I64_ARRAY,
     PURE,
-    Attribute,
-    Codec,
     ComplexType,
     Dense,
     Dialect,
-    Error,
     Extent,
-    FloatType,
     Inferred,
     Op,
-    OpaqueAttr,
     Shaped,
     Shapes,
     Type,
@@ -27,13 +21,11 @@ from passctl import (
     Value,
     attribute,
     combine,
-    dense,
     i1,
-    is_tensor,
     operand,
 )
 from passctl_mhlo.ops import elementwise
-from passctl_mhlo.ops.codecs import COMPARE_TYPE, DIRECTION, Axes
+from passctl_mhlo.ops.codecs import COMPARE_TYPE, DIRECTION, NUMBER, Axes
 from passctl_mhlo.ops.common import (
     ANY,
     BITS,
@@ -374,44 +366,11 @@ class Constant(Literal, dialect=chlo, name="constant"):
     """A tensor that is known at compile time."""
 
 
-class _Number(Codec[Dense]):
-    """One number. MLIR has no literal for a complex one, so that is a `#complex.number`."""
-
-    description = "a single number"
-
-    def decode(self, attribute: Attribute, spelling: str) -> Dense:
-        if isinstance(attribute, Dense) and not is_tensor(attribute.type):
-            return attribute
-        found = re.match(r"#complex\.number<\s*:(f32|f64)\s(.*?),(.*?)>", attribute.text)
-        if found is None:
-            raise self.mismatch()
-        part = FloatType(found[1])
-        return Dense(
-            ComplexType(part), b"".join([_float_bytes(x.strip(), part) for x in found.groups()[1:]])
-        )
-
-    def encode(self, value: Dense, spelling: str) -> Attribute:
-        if not isinstance(value.type, ComplexType):
-            return value
-        part, number = value.type.part, value.splat
-        real, imaginary = [dense(x, part).body() for x in (number.real, number.imag)]
-        return OpaqueAttr(f"#complex.number<:{part} {real}, {imaginary}> : {value.type}")
-
-
-def _float_bytes(text: str, type: Type) -> bytes:
-    try:
-        if text.startswith("0x"):
-            return int(text, 16).to_bytes(type.width // 8, "little")
-        return dense(float(text), type).data
-    except (ValueError, OverflowError):
-        raise Error(f"'{text}' is no number of type {type}") from None
-
-
 class ConstantLike(Op, dialect=chlo, name="constant_like", traits=[PURE], returns=ANY):
     """A tensor of the shape of `x` that is filled with the scalar `value`."""
 
     x: Value = operand(ANY)
-    value: Dense = attribute(_Number())
+    value: Dense = attribute(NUMBER)
 
     def shape(self, s: Shapes) -> Inferred:
         return common_shape(s, [self.x], self.value.type)

@@ -11,9 +11,11 @@ from passctl import (
     Attribute,
     AttributeParser,
     Codec,
+    ComplexType,
     Dense,
     Enum,
     Error,
+    FloatType,
     Numbers,
     OpaqueAttr,
     Struct,
@@ -22,6 +24,7 @@ from passctl import (
     dense,
     i1,
     i64,
+    is_tensor,
     tensor,
 )
 
@@ -238,3 +241,39 @@ ALIASES = ArrayOf(_Complete("output_operand_alias", Alias((), 0, ())))
 ACCURACY = Prefixed(_check_accuracy)
 ID_TABLE = Prefixed(_check_table)
 REPLICA_GROUPS = Prefixed(_check_groups)
+
+
+class _Number(Codec[Dense]):
+    """One number. MLIR has no literal for a complex one, so that is a `#complex.number`."""
+
+    description = "a single number"
+
+    def decode(self, attribute: Attribute, spelling: str) -> Dense:
+        if isinstance(attribute, Dense) and not is_tensor(attribute.type):
+            return attribute
+        found = re.match(r"#complex\.number<\s*:(f32|f64)\s(.*?),(.*?)>", attribute.text)
+        if found is None:
+            raise self.mismatch()
+        part = FloatType(found[1])
+        return Dense(
+            ComplexType(part), b"".join([_float_bytes(x.strip(), part) for x in found.groups()[1:]])
+        )
+
+    def encode(self, value: Dense, spelling: str) -> Attribute:
+        if not isinstance(value.type, ComplexType):
+            return value
+        part, number = value.type.part, value.splat
+        real, imaginary = [dense(x, part).body() for x in (number.real, number.imag)]
+        return OpaqueAttr(f"#complex.number<:{part} {real}, {imaginary}> : {value.type}")
+
+
+def _float_bytes(text: str, type: Type) -> bytes:
+    try:
+        if text.startswith("0x"):
+            return int(text, 16).to_bytes(type.width // 8, "little")
+        return dense(float(text), type).data
+    except (ValueError, OverflowError):
+        raise Error(f"'{text}' is no number of type {type}") from None
+
+
+NUMBER = _Number()

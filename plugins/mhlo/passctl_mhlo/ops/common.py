@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from weakref import WeakSet
 
 from passctl import (
+    DYNAMIC,
     ComplexType,
     Constraint,
     Dialect,
@@ -19,6 +20,7 @@ from passctl import (
     TensorType,
     TupleType,
     Type,
+    UnrankedType,
     Value,
     bf16,
     counted,
@@ -37,6 +39,13 @@ from passctl import (
 )
 
 hlo = Dialect("stablehlo", also=["mhlo"])
+hlo.pinning_keys |= {
+    "mhlo.sharding",
+    "sdy.sharding",
+    "mhlo.frontend_attributes",
+    "mhlo.memory_kind",
+    "execution_thread",
+}
 
 TOKENS = {spelling: OpaqueType(f"!{spelling}.token") for spelling in hlo.spellings}
 TYPES = " attr-dict `:` functional-type(operands, results)"
@@ -82,17 +91,26 @@ def leaves(type: Type) -> list[Type]:
     return [leaf for item in type.items for leaf in leaves(item)]
 
 
+def of_every_leaf(test: Callable[[Type], bool]) -> Callable[[Type], bool]:
+    """Extends a test to tuples. A wide one is tested once, however many ops take it apart."""
+    passed: WeakSet[Type] = WeakSet()
+
+    def holds(type: Type) -> bool:
+        if not isinstance(type, TupleType):
+            return test(type)
+        if type not in passed and all(map(holds, type.items)):
+            passed.add(type)
+        return type in passed
+
+    return holds
+
+
+@of_every_leaf
 def _is_value(type: Type) -> bool:
-    if isinstance(type, TupleType):
-        if type not in _VALUE_TUPLES and all(map(_is_value, type.items)):
-            _VALUE_TUPLES.add(type)
-        return type in _VALUE_TUPLES
     return ANY.accepts(type) or type.text.startswith(_HANDLES)
 
 
 _HANDLES = ("!stablehlo.", "!mhlo.", "memref<")
-_VALUE_TUPLES: WeakSet[Type] = WeakSet()
-"""Each item that is taken from a tuple has its own signature, but the tuple is checked once."""
 
 ANY = tensors("numbers or i1", "bsufcq")
 PREDICATE = tensors("i1", "b")
@@ -147,6 +165,17 @@ def part_of(type: Type, path: Sequence[int]) -> Type:
             raise Error(f"{type} has no item {position}")
         type = type.items[position]
     return type
+
+
+def widened(a: Type, b: Type) -> Type:
+    """What is known of a value that has one of two types."""
+    if isinstance(a, TupleType) and isinstance(b, TupleType):
+        return TupleType(tuple(map(widened, a.items, b.items)))
+    if a is b or not is_tensor(a):
+        return a
+    if not (a.ranked and b.ranked and a.rank == b.rank):
+        return UnrankedType(a.element)
+    return a.with_shape([x if x == y else DYNAMIC for x, y in zip(a.shape, b.shape, strict=True)])
 
 
 def shape_of(s: Shapes, x: Value) -> Shaped | Type:

@@ -10,7 +10,6 @@ from passctl import (
     ANY_ATTRIBUTE,
     BOOL,
     DENSE,
-    DYNAMIC,
     FUNCTION,
     I32,
     PURE,
@@ -67,6 +66,7 @@ from passctl_mhlo.ops.common import (
     hlo,
     part_of,
     shape_of,
+    widened,
 )
 
 
@@ -86,15 +86,6 @@ class Return(Op, dialect=hlo, name="return", results=0, traits=[TERMINATOR]):
         return f": {types_text(self.sig.operand_types)}" if self.values else ""
 
 
-def _either(a: Type, b: Type) -> Type:
-    """The most that is known of a value that has one of two compatible types."""
-    if isinstance(a, TupleType) and isinstance(b, TupleType):
-        return TupleType(tuple(map(_either, a.items, b.items)))
-    if a is b or not (a.ranked and b.ranked):
-        return b if a.ranked else a
-    return a.with_shape([x if x == y else DYNAMIC for x, y in zip(a.shape, b.shape, strict=True)])
-
-
 def _branch_types(s: Shapes, branches: Sequence[Region]) -> Sequence[Type]:
     s.require(branches, "needs a branch")
     joined = first = returned_types(branches[0])
@@ -102,7 +93,7 @@ def _branch_types(s: Shapes, branches: Sequence[Region]) -> Sequence[Type]:
         returned = returned_types(branch)
         s.require(not branch.arguments, "a branch takes no arguments")
         check_types(returned, first, "every branch must return")
-        joined = tuple(map(_either, joined, returned))
+        joined = tuple(map(widened, joined, returned))
     return joined
 
 
@@ -112,6 +103,9 @@ class If(Op, dialect=hlo, name="if", traits=[PURE], results=VARIADIC):
     pred: Value = operand(PREDICATE)
     on_true: Region = region()
     on_false: Region = region()
+
+    def branch(self, pred: object) -> Region:
+        return self.on_true if pred else self.on_false
 
     def shape(self, s: Shapes) -> Sequence[Type]:
         check_scalar(self.pred, "the predicate")
@@ -123,6 +117,9 @@ class Case(Op, dialect=hlo, name="case", traits=[PURE], results=VARIADIC):
 
     index: Value = operand(INTEGERS)
     branches: Sequence[Region] = regions()
+
+    def branch(self, index: int) -> Region:
+        return self.branches[index if 0 <= index < len(self.branches) else -1]
 
     def shape(self, s: Shapes) -> Sequence[Type]:
         check_scalar(self.index, "the index")
@@ -144,7 +141,7 @@ class While(Op, dialect=hlo, name="while", traits=[PURE, UNFOLDABLE], results=VA
         check_types(returned_types(self.body), carried, "the body must return")
         check_types(self.body.block.argument_types, carried, "the body must take")
         # An extent that the body leaves open may differ from the one that the loop starts with.
-        return list(map(_either, carried, returned_types(self.body)))
+        return list(map(widened, carried, returned_types(self.body)))
 
     def has_custom_form(self) -> bool:
         lists = (self.types, self.cond.block.argument_types, self.body.block.argument_types)

@@ -35,7 +35,7 @@ from passctl_mhlo.ops.codecs import (
     Axes,
 )
 from passctl_mhlo.ops.collectives import FUTURE, held_types
-from passctl_mhlo.ops.common import TOKEN, VALUE, hlo, leaves, part_of
+from passctl_mhlo.ops.common import TOKEN, VALUE, hlo, leaves, of_every_leaf, part_of
 from passctl_mhlo.ops.contraction import ALGORITHM
 from passctl_mhlo.ops.convolution import CONV_DIMENSIONS
 from passctl_mhlo.ops.mhlo_only import BUNDLE
@@ -131,5 +131,17 @@ def _check_argument(function: Op, type: Type, entries: dict[str, Attribute]) -> 
             raise Error(f"parameter_replication must have one flag, or one for each leaf of {type}")
 
 
+_is_ranked = of_every_leaf(lambda type: type.ranked)
+
+
+def check_ranks(op: Op) -> None:
+    """In StableHLO, only a custom call may take or give a tensor of unknown rank."""
+    if op.spelling == "stablehlo" and op.name != "stablehlo.custom_call":
+        for type in (*op.sig.operand_types, *op.sig.result_types):
+            if not _is_ranked(type):
+                raise Error(f"StableHLO needs the rank of {type}")
+
+
+hlo.check_types = check_ranks
 hlo.check_opaque = check_opaque
 hlo.check_annotations = check_annotations

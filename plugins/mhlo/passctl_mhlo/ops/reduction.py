@@ -122,6 +122,8 @@ class Reduce(Reduction, name="reduce"):
         op, scalar = combiner(self.body), tensor((), self.inputs[0].type.element)
         if op is None or op.attributes or not op.sig.commutes or op.spelling != self.spelling:
             return None
+        if self.body.block.terminator.attributes:
+            return None
         inner = [*self.body.arguments, *self.body.block]
         if out.locations and any(part.origin != self.origin for part in inner):
             return None

@@ -109,4 +109,10 @@ def _constant(value: Dense, type: Type) -> Op | None:
 
 @hlo.casts
 def _cast(value: Value, type: Type) -> Op | None:
-    return Convert(value, type=type) if ANY.accepts(type) and compatible(value.type, type) else None
+    if not (ANY.accepts(type) and compatible(value.type, type)):
+        return None
+    if type.ranked and value.type.ranked:
+        return Convert(value, type=type)
+    from passctl_std.ops.tensor import Cast  # Rarely needed, and a whole dialect to load.
+
+    return Cast(value, type=type)

@@ -136,6 +136,11 @@ class _Hlo(Target):
 class _HloLowering(Lowering):
     t: _Hlo
 
+    def concerns(self, op: Op) -> bool:
+        return op.spelling in ("shape", "tensor", "arith") or any(
+            type.element is index for type in op.sig.operand_types
+        )
+
     def lower(self, op: Op) -> Sequence[Value] | None:
         t = self.t
         match op:
@@ -179,7 +184,7 @@ class _HloLowering(Lowering):
         if not _is_short(value.type) and not isinstance(value, tensor.Cast):
             return False
         return self.t.known_form(value) is not None or (
-            is_tensor(value.type) and value.type.static and value.type.element is not index
+            is_tensor(value.type) and _is_short(value.type) and value.type.element is not index
         )
 
     def _compute_std(self, op: Op) -> Form | None:

@@ -45,7 +45,7 @@ class ReifyShapes(Pass, name="mhlo-test-infer-shaped-type-methods"):
                 try:
                     op.replace_with(answer(op, Builder.before(op)))
                 except Error as error:
-                    raise (error if error.position else op.error(error.message)) from None
+                    raise op.blamed(error) from None
 
 
 def _extents(value: Value) -> list[Extent]:

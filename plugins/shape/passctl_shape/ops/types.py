@@ -62,3 +62,7 @@ def length_of(type: Type) -> int:
 def holds_errors(*types: Type) -> bool:
     """Whether one of the types is of those that MLIR lets carry an error in place of a value."""
     return any(type in (shape_type, size_type, value_shape_type) for type in types)
+
+
+MOST_AXES = 4096
+"""No longer vector is evaluated or lowered as a shape."""

@@ -26,8 +26,13 @@ class Lowering:
         self.t = target
 
     def run(self, root: Op) -> None:
-        self._regions(root)
-        apply_rules(root)  # Drops the values that only lowered ops read.
+        if any(map(self.concerns, root.walk())):
+            self._regions(root)
+            apply_rules(root)  # Drops the values that only lowered ops read.
+
+    def concerns(self, op: Op) -> bool:
+        """Whether `lower` may have anything to do."""
+        return type(op).dialect is ops.dialect
 
     def _regions(self, parent: Op) -> None:
         for region in parent.regions:
@@ -38,6 +43,8 @@ class Lowering:
         for op in listed:
             if not isinstance(op, ops.Reduce):
                 self._regions(op)
+            if not self.concerns(op):
+                continue
             with self.t.emitting(Builder.before(op)):
                 values = self.lower(op)
             if values is not None:
@@ -63,8 +70,6 @@ class Lowering:
 
     def compute(self, op: Op) -> Form | None:
         """The one result of `op`."""
-        if type(op).dialect is not ops.dialect:
-            return None
         t = self.t
         match op:
             case ops.ConstShape() | ops.ConstSize():

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from passctl import OPERATORS, Builder, Error, Type, Value, index
 from passctl_shape import ops
-from passctl_shape.ops.types import SHAPE
+from passctl_shape.ops.types import MOST_AXES, SHAPE
 from passctl_std.ops import tensor
 
 Scalar = int | Value
@@ -84,7 +84,7 @@ class Target(ABC):
         """The form of a constant, or of what a lowered op computed."""
         while value not in self._exported and isinstance(value, tensor.Cast):
             value = value.source
-        if (literal := value.literal) is not None:
+        if (literal := value.literal) is not None and literal.type.size <= MOST_AXES:
             return list(literal.values) if literal.type.rank else literal.splat
         return self._exported.get(value)
 
@@ -93,6 +93,8 @@ class Target(ABC):
             return known
         while isinstance(value, tensor.Cast) and value.source.type.static:
             value = value.source
+        if value.type.size > MOST_AXES:
+            raise self._refusal(f"{value.type.size:,} extents are too many for a shape")
         return self.emit_import(self.cast(value, builtin_type(value.type)))
 
     def scalar(self, value: Value) -> Scalar:
@@ -196,8 +198,11 @@ class Target(ABC):
         return carried
 
     def unknown_length(self) -> Error:
+        return self._refusal("the rank of a shape is not known")
+
+    def _refusal(self, reason: str) -> Error:
         assert self.b.like is not None
-        return self.b.like.error("cannot be lowered, since the rank of a shape is not known")
+        return self.b.like.error(f"cannot be lowered, since {reason}")
 
     def _range(self, length: Scalar) -> range:
         if not isinstance(length, int):

@@ -21,7 +21,7 @@ from passctl import (
     reference,
     returns_views,
 )
-from passctl_std.numerics import bits, from_bits, signed_bits
+from passctl_std.numerics import bits, from_bits, reshaped, signed_bits
 from passctl_std.ops import tensor
 
 
@@ -153,7 +153,7 @@ def _reshaped(op: Op, source: Array, shape: Sequence[int]) -> Array:
         raise op.error(
             f"a tensor of shape {list(source.shape)} cannot take the shape {list(shape)}"
         )
-    return source.reshape(shape)
+    return reshaped(source, shape)
 
 
 @reference
@@ -168,21 +168,24 @@ def bitcast(op: tensor.Bitcast, source: Array) -> Array:
 
 
 @reference
+@returns_views
 def reshape(op: tensor.Reshape, source: Array, shape: Array) -> Array:
     return _reshaped(op, source, signed_bits(shape).tolist())
 
 
 @reference
+@returns_views
 def collapse_shape(op: tensor.CollapseShape, source: Array) -> Array:
-    return source.reshape([math.prod([source.shape[i] for i in group]) for group in op.groups])
+    return reshaped(source, [math.prod([source.shape[i] for i in group]) for group in op.groups])
 
 
 @reference
+@returns_views
 def expand_shape(op: tensor.ExpandShape, *arrays: Array) -> Array:
     source, shape = arrays[0], numbers(op, arrays, op.sizes)
     if source.shape != tuple([math.prod([shape[i] for i in group]) for group in op.groups]):
         raise op.error(f"the shape {list(source.shape)} does not expand to {shape}")
-    return source.reshape(shape)
+    return reshaped(source, shape)
 
 
 # Slices.
