@@ -172,7 +172,7 @@ class _Rebuilder:
 
     def _place_views(self, user: Op) -> None:
         if self._views:
-            for value in (*user.operands, *user.captures()) if user.regions else user.operands:
+            for value in user.used_values():
                 if value in self._views:
                     self._place(self._views.pop(value))
 

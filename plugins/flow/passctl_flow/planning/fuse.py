@@ -127,22 +127,22 @@ class _Planner:
                     consumer, merged = group, True
         return merged
 
-    def fuse_siblings(self, family: list[Node], judge: _Judge) -> None:
+    def fuse_siblings(self, family: list[Node], verdict: _Judge) -> None:
         earlier: list[Node] = []
         for node in family:
             if node.in_nest:
                 recent = reversed(earlier[-_SIBLINGS_TRIED:])
-                if not any(self._join(other.group, node.group, judge) for other in recent):
+                if not any(self._join(other.group, node.group, verdict) for other in recent):
                     earlier.append(node)
 
-    def _join(self, first: Group, second: Group, judge: _Judge) -> bool:
+    def _join(self, first: Group, second: Group, verdict: _Judge) -> bool:
         if first is second:
             return True
         if first.rank > second.rank:
             first, second = second, first
         if first in second.producers:
             return False
-        how = judge(first, second, self._policy)
+        how = verdict(first, second, self._policy)
         return not isinstance(how, str) and self._merge(first, second, how) is not None
 
     def _merge(self, first: Group, second: Group, how: Fusible) -> Group | None:

@@ -106,9 +106,7 @@ class Scan:
         self._link_stored(node, reads)
 
     def _used_by(self, op: Op) -> Iterator[Value]:
-        yield from op.operands
-        if op.regions and not op.has_trait(ISOLATED):
-            yield from op.captures()
+        yield from op.operands if op.has_trait(ISOLATED) else op.used_values()
         if op.successors:
             block = self.block
             yield from [v for v in self.floating if any(u.block is not block for u in v.users)]

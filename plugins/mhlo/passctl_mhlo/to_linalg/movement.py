@@ -8,7 +8,7 @@ import operator
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from passctl import DYNAMIC, Affine, AffineDim, Converter, Value, i32, index
+from passctl import DYNAMIC, Affine, AffineDim, Converter, Value, i32, i64
 from passctl_linalg import (
     Number,
     Size,
@@ -118,8 +118,9 @@ def lower_reshape(op: hlo.Reshape | hlo.DynamicReshape, b: Converter) -> Value:
     if len(runs) > 2 or runs != _static_runs(type.shape):
         if not sizes:
             return boxed(extract(b, op.x, [0] * x.type.rank))
-        extents = [as_number(b, size).value for size in sizes]
-        shape = tensor.FromElements(extents, type=index.with_shape([len(sizes)]))
+        # IREE may pass the shape to a kernel, and takes no tensor of `index` there.
+        extents = [as_number(b, size).to(i64).value for size in sizes]
+        shape = tensor.FromElements(extents, type=i64.with_shape([len(sizes)]))
         return tensor.Reshape(x, shape, type=type)
 
     # Collapse to the finest shape that both sides refine, and expand from there. An open extent is

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import AffineDim, Converter, Value, i32, i64, index
+from passctl import AffineDim, Converter, Value, dense, i32, i64, index, tensor
 from passctl_linalg import (
     Number,
     Size,
@@ -14,6 +14,7 @@ from passctl_linalg import (
     generic,
     insert_slice,
     loop_indices,
+    quotient,
     repeat,
     sizes_of,
     to_linalg,
@@ -22,9 +23,10 @@ from passctl_mhlo.ops import chlo
 from passctl_mhlo.ops.reduction import Sort
 from passctl_mhlo.to_linalg.elementwise import call
 from passctl_mhlo.to_linalg.scalars import total_order
-from passctl_std.ops import math
+from passctl_std.ops import arith, math
 
 _FEW = 32
+_MOST_LEVELS = 31  # Positions are i32.
 
 
 @to_linalg
@@ -55,16 +57,15 @@ def lower_sort(op: Sort, b: Converter) -> list[Value]:
 
         return generic(b, sizes, element)
 
-    def merge(level: Number, order: Value) -> list[Value]:
-        """Merges runs of `2 << level` in pairs. Mirroring first makes every comparison ascend."""
-        half = level.like(2) << level
+    # The steps are one loop over a table, since IREE loses open extents in nested loops.
+    levels = _levels(length)
+    table = _masks(levels if isinstance(levels, int) else _MOST_LEVELS)
+    masks = b.emit(arith.Constant(dense(table, tensor([len(table)], i32))))
 
-        def step(i: Number, order: Value) -> list[Value]:
-            return exchange(order, i.eq(0).select(half * 2 - 1, half >> i))
+    def step(i: Number, order: Value) -> list[Value]:
+        return exchange(order, extract(b, masks, [i]).to(index))
 
-        return repeat(b, level + 2, [order], step)
-
-    (order,) = repeat(b, _levels(length) - 1, exchange(None, 1), merge)
+    (order,) = repeat(b, quotient(levels * (levels + 1), 2), exchange(None, 1), step, start=1)
 
     def elements(at: list[Number]) -> list[Number]:
         source = extract(b, order, at)
@@ -104,6 +105,15 @@ def lower_few_largest(op: chlo.TopK, b: Converter) -> list[Value] | None:
     (keys,) = generic(b, [*batch, length], key, [(op.x, axes)])
     inits = [filled(b, [*batch, n], constant(b, (1 << 63) - 1, i64)) for n in (op.k, 1)]
     return generic(b, [*batch, op.k], picked, [(repeat(b, op.k, inits, search)[0], axes)])
+
+
+def _masks(levels: int) -> list[int]:
+    """Each level merges runs in pairs. Mirroring them first makes every comparison ascend."""
+    return [
+        mask
+        for level in range(levels)
+        for mask in ((2 << level) - 1, *[1 << bit for bit in reversed(range(level))])
+    ]
 
 
 def _levels(length: Size) -> Size:
