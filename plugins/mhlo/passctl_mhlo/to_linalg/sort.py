@@ -67,11 +67,11 @@ def lower_sort(op: Sort, b: Converter) -> list[Value]:
 
     (order,) = repeat(b, quotient(levels * (levels + 1), 2), exchange(None, 1), step, start=1)
 
-    def elements(at: list[Number]) -> list[Number]:
-        source = extract(b, order, at)
-        return [along(x, at, source) for x in op.inputs]
+    def in_order(x: Value) -> Value:
+        return generic(b, sizes, lambda at: along(x, at, extract(b, order, at)))[0]
 
-    return generic(b, sizes, elements)
+    # One generic for each, so that an argsort drops the one for its keys.
+    return list(map(in_order, op.inputs))
 
 
 @to_linalg
