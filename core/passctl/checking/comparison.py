@@ -10,7 +10,7 @@ import numpy as np
 from passctl.checking.inputs import distinct, is_inexact
 from passctl.evaluation.arrays import Array
 
-_NOISE_MARGIN = 16
+_NOISE_MARGIN = 4
 
 
 class Difference(NamedTuple):
@@ -74,14 +74,15 @@ def _allowance(want: Array, tolerance: float, noisy: Array) -> Array:
 
 
 def jittered(arrays: Sequence[Any], seed: int) -> list[Any]:
-    """The arrays with each finite float that is not zero moved by one unit in the last place."""
+    """The arrays with each finite float that is not zero changed in its last bits."""
     rng = np.random.default_rng(seed)
 
     def jitter(array: Array) -> Array:
         if not is_inexact(array) or array.dtype.kind == "c":
             return array
         bits = array.view(f"u{array.itemsize}")
-        flips = rng.integers(0, 2, array.shape, bits.dtype) * (np.isfinite(array) & (array != 0))
+        most = 32 if array.itemsize > 2 else 2  # One bit alone is often rounded away at once.
+        flips = rng.integers(0, most, array.shape, bits.dtype) * (np.isfinite(array) & (array != 0))
         return np.asarray(bits ^ flips).view(array.dtype)
 
     return [jitter(np.asarray(array)) for array in arrays]

@@ -321,7 +321,7 @@ class AttributeParser(Scanner):
     def _expand(self, name: str) -> Attribute:
         value, length, depth = self._aliases[name]
         self._expanded += length
-        if self._expanded > _MOST_EXPANSION * len(self.text) + (1 << 20):
+        if self._expanded > _MOST_EXPANSION * len(self.text) + 100_000_000:
             raise self.error("the file's aliases stand for too much text")
         self.descend(depth)
         self.ascend(depth)
