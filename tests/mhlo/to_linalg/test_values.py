@@ -131,7 +131,14 @@ def test_reduce_precision(format):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("3xf32", "3xui32"), ("3xi64", "3x4xui16"), ("3x4xi8", "3xi32"), ("?xf64", "?x2xi32")],
+    [
+        ("3xf32", "3xui32"),
+        ("3xi64", "3x4xui16"),
+        ("3x4xi8", "3xi32"),
+        ("?xf64", "?x2xi32"),
+        ("3xcomplex<f64>", "3x2xcomplex<f32>"),
+        ("?x2xcomplex<f32>", "?xcomplex<f64>"),
+    ],
 )
 def test_bitcast(old, new):
     check("%r = stablehlo.bitcast_convert %a : TYPE", old, new)

@@ -8,7 +8,7 @@ import operator
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from passctl import DYNAMIC, Affine, AffineDim, Converter, Value, i32, i64
+from passctl import DYNAMIC, Affine, AffineDim, Converter, Value, f32, f64, i32, i64, ui32, ui64
 from passctl_linalg import (
     Number,
     Size,
@@ -264,7 +264,7 @@ def lower_bitcast_convert(op: hlo.BitcastConvert, b: Converter) -> list[Value] |
     """Between widths, the narrow parts of a number go from its lowest bits to its highest."""
     old, new = op.x.type.element, op.type.element
     if old.is_complex and old is not new:
-        return None
+        return _bitcast_complex(op, b) if {old.width, new.width} == {64, 128} else None
     if old.width == new.width:
         return elementwise(b, op, lambda x: x if old is new else x.bitcast(new))
     sizes, inputs = result_sizes(b, op), [(op.x, loop_indices(op.x.type.rank))]
@@ -280,3 +280,22 @@ def lower_bitcast_convert(op: hlo.BitcastConvert, b: Converter) -> list[Value] |
         return functools.reduce(operator.or_, placed).bitcast(new)
 
     return generic(b, sizes, part, inputs) if old.width > new.width else generic(b, sizes, whole)
+
+
+def _bitcast_complex(op: hlo.BitcastConvert, b: Converter) -> list[Value]:
+    """Each part of a `complex<f64>` holds the bits of one `complex<f32>`."""
+
+    def part(at: list[Number]) -> Number:
+        x = extract(b, op.x, at[:-1])
+        bits = at[-1].eq(0).select(x.real, x.imag).bitcast(i64)
+        return bits.to(i32).bitcast(f32).with_imag((bits >> 32).to(i32).bitcast(f32))
+
+    def joined(x: Number) -> Number:
+        low, high = [half.bitcast(ui32).to(ui64) for half in (x.real, x.imag)]
+        return (low | high << 32).bitcast(f64)
+
+    def whole(at: list[Number]) -> Number:
+        real, imag = [joined(extract(b, op.x, [*at, i])) for i in range(2)]
+        return real.with_imag(imag)
+
+    return generic(b, result_sizes(b, op), part if op.type.width == 64 else whole)
