@@ -108,7 +108,7 @@ class Kernel:
         """Stores what cannot be computed an element at a time, or lies too deep."""
         depths: dict[Value, int] = {}
         for op in ops:
-            used = [*op.operands, *op.captures()] if op.regions else op.operands
+            used = op.used_values()
             depth = 1 + max([depths.get(x, 0) for x in used if x not in self.stored], default=0)
             if isinstance(op, CONTROL_FLOW):
                 self._store_control_flow(op)

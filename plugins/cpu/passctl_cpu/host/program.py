@@ -135,7 +135,7 @@ class Program:
             self._restore(op)
             return None
         except Error as error:
-            raise (error if error.position else op.error(error.message)) from None
+            raise op.blamed(error) from None
         self.statistics.kernels += 1
         return kernel
 
@@ -152,7 +152,7 @@ class Program:
         if not any([isinstance(op, Generic) or op.walk(Generic) for op in ops]):
             return False
         inside = set(ops)
-        used = dict.fromkeys([x for op in ops for x in (*op.operands, *op.captures())])
+        used = dict.fromkeys([x for op in ops for x in op.used_values()])
         inputs = [x for x in used if x.owner not in inside and not isinstance(x, arith.Constant)]
         outputs = _used_outside(ops)
         self.statistics.dispatches += 1
