@@ -222,7 +222,8 @@ def test_the_example_runs():
 
 def test_a_rule_that_makes_a_loop_endless_is_named(write):
     write(
-        "wrong.py", IMPORTS + "@canonical\ndef step_back(op: Add, b: Builder): return Subtract(op.lhs, op.rhs)"
+        "wrong.py",
+        IMPORTS + "@canonical\ndef step_back(op: Add, b: Builder): return Subtract(op.lhs, op.rhs)",
     )
     loop = """func.func @main() { return }
     func.func @count() -> tensor<i32> {
@@ -251,4 +252,5 @@ def test_a_rule_that_makes_a_loop_endless_is_named(write):
         ],
         loop,
     )
-    assert all(part in done.stderr for part in ("@count", "step_back", "has not ended"))
+    for part in ("@count", "step_back", "has not ended"):
+        assert part in done.stderr

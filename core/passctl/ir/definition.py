@@ -50,6 +50,8 @@ class OpClass(type):
     operand_positions: dict[str, Any]
     leading_operands: int | None
     """Their number, if the fields are single operands and then attributes."""
+    has_plain_layout: bool
+    """Whether its ops store nothing beyond what every op does."""
     flexible_operands: int
     sized_segments: bool
 
@@ -111,6 +113,9 @@ class OpClass(type):
             (field.kind, field.count) == ("operand", "one") for field in singles
         )
         cls.leading_operands = len(singles) if is_flat else None
+        cls.has_plain_layout = not any(
+            vars(base).get("__slots__", "__dict__") for base in cls.__mro__[:-3]
+        )
         cls.flexible_operands = sum(field.count != "one" for field in cls.operand_fields)
 
     def _register(cls: Any) -> None:

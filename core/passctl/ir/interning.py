@@ -6,7 +6,6 @@ import math
 import threading
 import typing
 from collections.abc import Callable, Hashable, Iterator
-from functools import partial
 from types import UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 from weakref import ref
@@ -38,11 +37,16 @@ else:
             return value
 
 
+class _Entry(ref[T]):
+    __slots__ = ("key",)
+    key: Hashable
+
+
 class InternTable(Generic[T]):
     """One object per key, for as long as anything else holds that object."""
 
     def __init__(self) -> None:
-        self._entries: dict[Hashable, ref[T]] = {}
+        self._entries: dict[Hashable, _Entry[T]] = {}
         self._lock = threading.RLock()
 
     def get(self, key: Hashable) -> T | None:
@@ -51,7 +55,8 @@ class InternTable(Generic[T]):
 
     def add(self, key: Hashable, item: T) -> T:
         """Files `item`, unless another thread was first, and returns the one that is filed."""
-        entry = ref(item, partial(self._forget, key))
+        entry = _Entry(item, self._forget)
+        entry.key = key
         if self._entries.setdefault(key, entry) is entry:
             return item
         with self._lock:
@@ -61,8 +66,9 @@ class InternTable(Generic[T]):
             self._entries[key] = entry
         return item
 
-    def _forget(self, key: Hashable, entry: ref[T]) -> None:
+    def _forget(self, entry: _Entry[T]) -> None:
         with self._lock:
+            key = entry.key
             if self._entries.get(key) is entry:
                 del self._entries[key]
 
@@ -107,7 +113,9 @@ class Attribute:
         found: Self | None = _interned.get(key)
         if found is None:
             made = object.__new__(cls)
-            made.__dict__.update(zip(fields, values, strict=True))
+            state = made.__dict__
+            for position, field in enumerate(fields):
+                state[field] = values[position]
             found = _interned.add(key, made)
         return found  # type: ignore[no-any-return]
 

@@ -63,8 +63,14 @@ class Value:
             self.users = {}
         else:
             moved = {user: moved.pop(user) for user in list(among) if user in moved}
+        self._hand_over(moved, new)
+        if new.type is not self.type:
+            for user in moved:
+                user._follow_operand_types()
+
+    def _hand_over(self, users: Mapping[Op, tuple[int, ...] | None], new: Value) -> None:
         gained = new.users
-        for user, places in moved.items():
+        for user, places in users.items():
             operands = user.operands
             if len(operands) == 1:
                 user.operands = (new,)
@@ -79,8 +85,6 @@ class Value:
                 user.operands = tuple(edited)
                 places += gained.get(user) or ()
             gained[user] = places
-            if new.type is not self.type:
-                user._follow_operand_types()
 
     def _retype(self, type: Type) -> None:
         if type is not self.type:
@@ -148,7 +152,7 @@ class Result(Value):
         return f"<result {self.index} of {self.op.name}: {self.type}>"
 
 
-class _Linked(Value):
+class Linked(Value):
     """What an op stores. It is apart from `Op`, whose annotations are constructor arguments."""
 
     __slots__ = ("next", "operands", "origin", "prev", "sig")
@@ -166,7 +170,7 @@ class _Linked(Value):
     """On a module, the text that the origins of its ops point into."""
 
 
-class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=False):
+class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=False):
     """An operation. Subclass it with `dialect=` and `name=`, and declare its fields.
 
     The constructor takes the fields, and `type=` or `types=` where the shape rule cannot infer
@@ -396,6 +400,13 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
             result.replace_uses(value)
         self.erase()
 
+    def give_way(self, value: Value) -> None:
+        """`replace_with`, unchecked, for an op without regions and a value of its one type."""
+        users = self.users
+        self._hand_over(users, value)
+        users.clear()
+        self.detach()
+
     def erase(self) -> None:
         """Removes the op, and all that it holds, for good."""
         if self.users or (self._results and self.is_used()):
@@ -423,7 +434,7 @@ class Op(_Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments
             block.last = before
         else:
             after.prev = before
-        self.block = self.prev = self.next = None
+        self.block = None
         for value in self.operands:
             value.users.pop(self, None)
 
@@ -539,6 +550,11 @@ class Region:
         block.region = self
         self.blocks.append(block)
         return block
+
+    @property
+    def view(self) -> Region:
+        """This region, or an equal one that is quicker to get at. It is only for reading."""
+        return self.template.sample if self.template else self
 
     def take(self) -> Region:
         """A new region with this one's blocks, to give to another op. This one is left empty."""

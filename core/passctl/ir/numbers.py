@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from passctl.errors import Error
@@ -76,6 +77,7 @@ def spell(data: bytes, element: Type) -> list[str]:
     return [_spell_float(x, data[i * size : (i + 1) * size], element) for i, x in enumerate(values)]
 
 
+@lru_cache(maxsize=256)  # A model has the same few splats in many shapes.
 def _spell_float(value: float, stored: bytes, element: Type) -> str:
     if math.isfinite(value):
         for digits in (6, 8, 14, 15, 16):

@@ -27,8 +27,8 @@ class Signature:
 
     __slots__ = (
         "__weakref__", "_symbols", "annotations", "attributes", "cls", "commutes", "mergeable",
-        "name", "operand_types", "pure", "result_types", "simple", "spelling", "terminates", "type",
-        "values", "verified", "verified_bodies",
+        "name", "operand_types", "plain", "pure", "result_types", "simple", "spelling",
+        "terminates", "type", "values", "verified", "verified_bodies",
     )  # fmt: skip
 
     def __init__(
@@ -50,11 +50,15 @@ class Signature:
         self.values = self._field_values() if values is None else values
         # An undeclared attribute with a dialect prefix, such as a sharding, means something to
         # someone else, so rewrites must keep it.
-        self.annotations = {k: v for k, v in attributes.items() if "." in k and k not in cls.keys}
+        extra = attributes.keys() - cls.keys
+        self.annotations = (
+            {key: attributes[key] for key in sorted(extra) if "." in key} if extra else {}
+        )
         self.terminates = TERMINATOR in cls.traits
         self.pure = not self.terminates and not cls.has_effects(self.values)
         self.mergeable = self.pure or IDEMPOTENT in cls.traits
         self.simple = self.pure and cls.result_count == 1 and not cls.region_fields
+        self.plain = self.simple and cls.has_plain_layout
         self.commutes = COMMUTATIVE in cls.traits and len(operand_types) == 2
         self.verified = False
         self.verified_bodies: set[Hashable] = set()

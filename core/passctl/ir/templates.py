@@ -21,6 +21,8 @@ class Template:
         self._types = region.block.argument_types
         self._ops = [(inner.sig, [*map(values.index, inner.operands)]) for inner in region.block]
         self.fingerprint = fingerprint(op)
+        self.sample = self.region()
+        self.build(self.sample)
 
     def region(self) -> Region:
         region = object.__new__(_Unbuilt)

@@ -51,7 +51,10 @@ def _hooks_for(module: ModuleType) -> object:
             dialects.update(dict.fromkeys(value.spellings, f"{name}:{variable}"))
         elif isinstance(value, type) and issubclass(value, Pass) and value.__module__ == name:
             passes[value.name] = f"{name}:{variable}"
-    rules = {table.name: dict.fromkeys(table.dialects_in(name), name) for table in RuleTable.all}
+    rules: dict[str, dict[str, str]] = {}
+    for table in RuleTable.all:
+        for dialect in table.dialects_in(name):
+            rules.setdefault(table.name, {})[dialect] = name
     return SimpleNamespace(
         passctl_dialects=hookimpl(lambda: dialects),
         passctl_passes=hookimpl(lambda: passes),

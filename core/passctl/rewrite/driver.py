@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from operator import attrgetter
 from typing import Any
 
 from passctl.bulk import bulk_work
@@ -12,6 +11,8 @@ from passctl.errors import Error, UnknownRank, counted
 from passctl.ir.builder import Builder
 from passctl.ir.cloning import compound_twin
 from passctl.ir.nodes import Block, Op, Value
+from passctl.ir.signature import NOT_A_VALUE
+from passctl.ir.templates import Template
 from passctl.rewrite.annotations import keeps_annotations, touches_annotations
 from passctl.rewrite.rules import Rule, RuleTable
 from passctl.rewrite.screen import Screen, surroundings
@@ -23,7 +24,6 @@ changing it in place, or `None` if the rule does not apply. New ops need not be 
 
 _IN_PLACE: list[Value] = []
 _REWRITES_PER_OP = 50
-_signature_of = attrgetter("sig")
 
 
 def apply_rules(root: Op, *tables: RuleTable) -> bool:
@@ -50,6 +50,7 @@ class Driver:
         self._replaced: dict[Value, Value] = {}
         self._waiting: set[Op] = set()
         """Ops with a rule that looked past their operands, and so may fire after a change there."""
+        self._busy_templates: dict[Template, bool] = {}
         self._spare: dict[Op, None] = {}
         self._recent: deque[Rule] = deque(maxlen=100)
         self._annotated = False
@@ -59,59 +60,54 @@ class Driver:
     def run(self, root: Op) -> bool:
         with bulk_work():
             ops = root.walk_built()
-            if self._has_work_in_templates(ops):
-                ops = root.walk()
             self._budget = _REWRITES_PER_OP * len(ops) + 1000
-            self._annotated = any([sig.annotations for sig in set(map(_signature_of, ops))])
             self._queue = dict.fromkeys(reversed(ops))
+            del ops  # A merged op is then freed while it is still in the processor's cache.
             self._drain()
             for op in self._spare:
                 if op.block is not None and not op.users:
                     op.erase()
         return self._changed
 
-    def _has_work_in_templates(self, ops: list[Op]) -> bool:
-        """Whether a rule fires in a body that is not built yet. One copy of each kind tells."""
-        samples = {op.template: op for op in ops if op.regions}
-        with Trace().active():
-            copies = [op.clone() for template, op in samples.items() if template]
-            return any(Driver(self._screen.for_class).run(_built(copy)) for copy in copies)
-
     def _drain(self) -> None:
         queue, first_to_compute = self._queue, self._computed.setdefault
-        screened = self._screen.known
+        screened, merge = self._screen.known.get, self._merge
         key: Hashable
         while queue:
             op = queue.popitem()[0]
-            block = op.block
-            if block is None:
+            if op.block is None:
                 continue
             sig, operands = op.sig, op.operands
             # The common arities are written out: this loop is most of the time spent rewriting.
             if not sig.simple:
                 if self._settle_compound(op):
                     continue
-                twin, key = op, surroundings(op)
+                key = surroundings(op)
             elif not op.users:
                 self._erase(op)
                 continue
             elif len(operands) == 2:
                 a, b = operands
-                key = (sig, a.sig, b.sig, a is b)
                 twin = first_to_compute(
                     (sig, b, a) if sig.commutes and id(b) < id(a) else (sig, a, b), op
                 )
+                if twin is not op and merge(op, twin):
+                    continue
+                key = (sig, a.sig, b.sig, a is b)
             elif len(operands) == 1:
                 (a,) = operands
-                twin, key = first_to_compute((sig, a), op), (sig, a.sig)
-            elif operands:
-                twin, key = first_to_compute((sig, *operands), op), surroundings(op)
+                if (twin := first_to_compute((sig, a), op)) is not op and merge(op, twin):
+                    continue
+                key = (sig, a.sig)
             else:
-                twin, key = first_to_compute((sig, block), op), sig
-            if twin is not op and self._merge(op, twin):
-                continue
-            rules = screened.get(key)
+                computed = (sig, *operands) if operands else (sig, op.block)
+                if (twin := first_to_compute(computed, op)) is not op and merge(op, twin):
+                    continue
+                key = surroundings(op) if operands else sig
+            rules = screened(key)
             if rules is None:
+                # Each signature passes here before any op that uses its results.
+                self._annotated = self._annotated or bool(sig.annotations)
                 rules = self._screen.rules_for(op, key)
             if rules:
                 self._try_rules(op, rules)
@@ -121,14 +117,15 @@ class Driver:
     def _merge(self, op: Op, twin: Op) -> bool:
         """Replaces `op` by an earlier op that computes the same, or by what that became."""
         value: Value = twin
-        while value.block is None and value in self._replaced:
+        home = twin.block
+        while home is None and value in self._replaced:
             value = self._replaced[value]
-        if value.block is op.block and value.type is op.type and value is not op:
+            home = value.block
+        if home is op.block and value is not op and value.type is op.type:
             if value.order < op.order or (value.owner and value.owner.is_before(op)):
                 self._changed = True
                 self._queue.update(op.users)
-                op.replace_uses(value)
-                op.detach()
+                op.give_way(value)
                 if value is not twin:
                     self._release(op.operands)
                 return True
@@ -139,6 +136,9 @@ class Driver:
 
     def _settle_compound(self, op: Op) -> bool:
         """The same, and dead code removal, for an op with regions, effects or other results."""
+        if (template := op.template) and self._has_work_in(template, op):
+            self._queue.update(dict.fromkeys([op, *reversed(op.walk())]))
+            return True
         if not op.sig.mergeable:
             return False
         if not op.is_used() and op.is_pure():
@@ -153,6 +153,14 @@ class Driver:
         self._replace(twin, op.results)
         return False
 
+    def _has_work_in(self, template: Template, op: Op) -> bool:
+        """Whether a rule fires in a body that is not built yet. One copy of each kind tells."""
+        if template not in self._busy_templates:
+            (copy := op.clone()).walk()
+            with Trace().active():
+                self._busy_templates[template] = Driver(self._screen.for_class).run(copy)
+        return self._busy_templates[template]
+
     def _erase(self, op: Op) -> None:
         self._changed = True
         used = op.used_values()
@@ -162,21 +170,20 @@ class Driver:
     def _release(self, values: Sequence[Value]) -> None:
         """Follows up on values that have lost a user."""
         for value in values:
-            users, owner = value.users, value.owner
-            if len(users) == 1:
-                self._wake(users)
-            if owner is None:
+            users = value.users
+            if len(users) > 1:
                 continue
-            if not users:
+            owner = value.owner
+            if users:
+                self._wake((*users, owner))
+            elif owner is not None:
                 # An unused constant is kept to the end, since a later copy can still merge with it.
                 is_constant = owner.sig.simple and not owner.operands
                 (self._spare if is_constant else self._queue)[owner] = None
-            elif owner in self._waiting and len(users) == 1:
-                self._queue[owner] = None
 
-    def _wake(self, ops: Iterable[Op]) -> None:
+    def _wake(self, ops: Iterable[Op | None]) -> None:
         for op in ops:
-            if op in self._waiting:
+            if op is not None and op in self._waiting:
                 self._queue[op] = None
 
     # Rules.
@@ -216,6 +223,12 @@ class Driver:
         """A rule's answer as one value in a block for each result; `None` if it is refused."""
         if found is op:
             return _IN_PLACE
+        if (
+            isinstance(found, Value)
+            and found.type is op.type is not NOT_A_VALUE
+            and not self._annotated
+        ):
+            return (b.emit(found) if found.block is None and isinstance(found, Op) else found,)
         values, types = b.values(found), op.sig.result_types
         if len(values) != len(types):
             raise Error(f"gave {counted(len(values), 'value')} for {counted(len(types), 'result')}")
@@ -264,17 +277,18 @@ class Driver:
                 queue.update(dict.fromkeys(reversed(new.walk())))
 
     def _replace(self, op: Op, values: Sequence[Value | None]) -> None:
-        for result, value in zip((op,) if op.sig.simple else op.results, values, strict=True):
+        if op.sig.simple and (value := values[0]) is not None:
+            self._changed = True
+            self._queue.update(op.users)
+            self._replaced[op] = value
+            op.give_way(value)
+            self._release(op.operands)
+            return
+        for result, value in zip(op.results, values, strict=True):
             if value is not None:
                 self._queue.update(result.users)
                 result.replace_uses(value)
-                self._replaced[result] = value
         self._erase(op)
-
-
-def _built(op: Op) -> Op:
-    op.walk()
-    return op
 
 
 def _computation(op: Op) -> Hashable:

@@ -38,6 +38,7 @@ _PREFIX = re.compile(r"#(\w+)")
 _TYPE_COLON = re.compile(r":(?=\s*[a-z])")
 _RESOURCE_USE = re.compile(rf"dense_resource<({WORD.pattern})>", re.ASCII)
 _LINE_BREAK = re.compile(r"\s*\n\s*")
+_ONE_STRING = re.compile(rf'\{{({WORD.pattern}) = "([^"\\\n]*+)"\}}', re.ASCII)
 _INTEGER_TYPE = re.compile(r"(i|si|ui)([1-9][0-9]{0,3})")
 _EXTENTS = re.compile(r"(?:\s*(?:[0-9]{1,18}|\?)\s*x)*")
 _UNRANKED = re.compile(r"\*\s*x")
@@ -227,6 +228,8 @@ class AttributeParser(Scanner):
         return entries
 
     def optional_dictionary(self) -> dict[str, Attribute]:
+        if found := self.match(_ONE_STRING):  # As exporters put on each of a thousand results.
+            return {found[1]: StringAttr(found[2])}
         return self.dictionary() if self.peek("{") else {}
 
     def number(self, type: Type | None = None) -> Dense:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _DEFINITION = re.compile(r"%[\w$.-]+", re.ASCII)
 _ARGUMENT = re.compile(rf"({_DEFINITION.pattern})\s*:", re.ASCII)
+_PLAIN_ARGUMENT = re.compile(rf"({_DEFINITION.pattern}): (tensor<[\w?]++>)(?=[,)])", re.ASCII)
 _ONE_RESULT = re.compile(rf"({_DEFINITION.pattern}) =", re.ASCII)
 _LABEL = re.compile(r"\^[\w$.-]+", re.ASCII)
 
@@ -107,8 +108,11 @@ class Parser(AttributeParser):
 
     def argument(self) -> Name:
         """`%name: type`, with any attributes and location."""
-        start, found = self.pos, self.match(_ARGUMENT)
-        if not found:
+        start, plain = self.pos, _PLAIN_ARGUMENT.match(self.text, self.pos)
+        if plain and (type := self.plain_type(plain[2])):
+            self.pos = plain.end()
+            return Name(plain[1], start, type)
+        if not (found := self.match(_ARGUMENT)):
             raise self.expected("an argument such as %arg0: f32")
         name = Name(found[1], start, self.type())
         if self.text[self.pos : self.pos + 1] not in ",)":
@@ -152,9 +156,11 @@ class Parser(AttributeParser):
             raise self.error(f"{untyped.text} needs a type", untyped.pos)
         created = block.add_arguments([name.type for name in own if name.type])
         for name, argument in zip(own, created, strict=True):
-            name.alias, argument.origin = argument, name.origin
-        for name in arguments:
-            self.scope.define(name, [name.alias] if name.alias else [])
+            argument.origin = name.origin
+            self.scope.define(name, argument)
+        for name in arguments if len(own) < len(arguments) else ():
+            if name.alias is not None:
+                self.scope.define(name, name.alias)
         # A name without a prefix may mean another op elsewhere, so each dialect has its own cache.
         dialect = self._default_dialect()
         repeats = self._repeats.get(dialect) or self._repeats.setdefault(dialect, Repeats(self))
@@ -189,7 +195,10 @@ class Parser(AttributeParser):
             )
         first = 0
         for name, count in results:
-            self.scope.define(name, values[first : first + count])
+            for number, value in enumerate(values[first : first + count]):
+                self.scope.define(
+                    Name(f"{name.text}#{number}", name.pos) if number else name, value
+                )
             first += count
         return op, names, end
 

@@ -141,8 +141,22 @@ class Printer:
         key = (op.sig, fingerprint(op)) if type(op).region_fields else op.sig
         templates = self._templates[inside]
         if key not in templates:
-            templates[key] = self._make_template(op, inside)
+            templates[key] = self._with_other_types(op, inside) or self._make_template(op, inside)
         return templates[key]
+
+    def _with_other_types(self, op: Op, inside: str) -> list[str]:
+        """Ops that differ only in their types share all that comes before those."""
+        sig = op.sig
+        syntax = None if self._generic or not sig.simple else syntax_of(sig.cls, sig.spelling)
+        if not (syntax and syntax.ends_in_types and op.operands and op.has_custom_form()):
+            return []
+        key, heads = (sig.name, len(op.operands), *sig.attributes.items()), self._templates[inside]
+        if key not in heads:
+            pieces = self._make_template(op, inside)
+            heads[key] = pieces and [*pieces[:-1], pieces[-1].removesuffix(syntax.types(self, op))]
+            return pieces
+        head = heads[key]
+        return head and [*head[:-1], head[-1] + syntax.types(self, op)]
 
     def _make_template(self, op: Op, inside: str) -> list[str]:
         block, operands, names = Block(op.sig.operand_types), op.operands, self._names

@@ -10,10 +10,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from passctl.ir.locations import Location, Origin
-from passctl.ir.nodes import Block, Op, Value, create
+from passctl.ir.nodes import Block, Linked, Op, Value, create
 from passctl.ir.signature import Signature
 from passctl.ir.templates import Template, is_implied
 from passctl.ir.types import Type, function_text, types_text
@@ -36,7 +36,7 @@ _split_at_operands = re.compile(f"({_OPERAND})", re.ASCII).split
 Key = tuple[str, ...]
 """The pieces of an op's text that follow its result and each of its operands."""
 _LOC = " loc("
-_new = object.__new__
+_blank: Any = Linked
 
 
 class Repeats:
@@ -91,8 +91,9 @@ class Repeats:
                     origin = (start, location)
             if types != sig.operand_types or name in values:
                 break
-            if sig.simple:
-                op = values[name] = _new(sig.cls)
+            if sig.plain:
+                # Its class is set last: Python is quicker at a place that sees only one class.
+                op = values[name] = _blank()
                 op.sig = sig
                 op.type = sig.type
                 op.operands = operands
@@ -102,6 +103,7 @@ class Repeats:
                 op.order = start  # No op is shorter than one step of `Block.insert`.
                 op.prev = last
                 op.next = None
+                op.__class__ = sig.cls
                 if last is None:
                     block.first = op
                 else:

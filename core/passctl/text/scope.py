@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from passctl.ir.nodes import Argument, Block, Value
@@ -55,15 +55,12 @@ class Scope:
             raise self._p.error(f"{name.text} has type {value.type}, not {name.type}", name.pos)
         return value
 
-    def define(self, name: Name, values: Sequence[Value]) -> None:
-        """Names one value, or several as `%name#0`, `%name#1` and so on."""
-        for number, value in enumerate(values):
-            text = f"{name.text}#{number}" if number else name.text
-            if text in self.values:
-                raise self._p.error(f"{text} is defined twice", name.pos)
-            self.values[text] = value
-            if text in self.awaited:
-                stand_in, pos = self.awaited.pop(text)
-                if stand_in.type is not value.type:
-                    raise self._p.error(f"{text} has type {value.type}, not {stand_in.type}", pos)
-                stand_in.replace_uses(value)
+    def define(self, name: Name, value: Value) -> None:
+        text = name.text
+        if self.values.setdefault(text, value) is not value:
+            raise self._p.error(f"{text} is defined twice", name.pos)
+        if text in self.awaited:
+            stand_in, pos = self.awaited.pop(text)
+            if stand_in.type is not value.type:
+                raise self._p.error(f"{text} has type {value.type}, not {stand_in.type}", pos)
+            stand_in.replace_uses(value)

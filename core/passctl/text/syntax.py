@@ -80,6 +80,12 @@ class Syntax:
         self.ends_in_types = format.endswith(_ALL_TYPES)
         """Whether all after the last colon is the types of the operands and results."""
 
+    def types(self, out: Printer, op: Op) -> str:
+        """The end of the op's text, if the format `ends_in_types`."""
+        last = self._whole.elements[-1]
+        assert isinstance(last, _Element)
+        return last.print(out, op)
+
     def print(self, out: Printer, op: Op) -> str:
         """What follows the op's name, spaced as MLIR spaces it."""
         pieces: list[str] = []

@@ -26,14 +26,14 @@ def integers(value: Value) -> tuple[int, ...] | None:
 
 def full(number: complex, type: Type) -> Value | None:
     """A splat of `type`, if a constant can have that type."""
-    return Constant(dense(number, type)) if type.static and type.width else None
+    return Constant(dense(number, type), type=type) if type.static and type.width else None
 
 
 def spread(value: Value, shape: Sequence[int]) -> Value:
     """A scalar, or a splat of any shape, repeated to fill `shape`."""
     type, literal = value.type.with_shape(shape), value.literal
     if literal is not None and splat(value) is not None:
-        return Constant(literal.reshaped(type))
+        return Constant(literal.reshaped(type), type=type)
     return BroadcastInDim(value, (), type=type) if shape else value
 
 
@@ -80,6 +80,7 @@ def applied(op: Op, operands: Sequence[Value], shape: Sequence[int]) -> Op:
 
 def lifted(body: Region, arguments: Sequence[Value], shape: Sequence[int]) -> list[Value] | None:
     """What a scalar function gives at each index of `arguments`, if it is all elementwise."""
+    body = body.view
     ops = list(body.block)[:-1]
     if not all(isinstance(op, Elementwise) or splat(op) is not None for op in ops):
         return None

@@ -43,6 +43,7 @@ from passctl_mhlo.ops.windows import WindowAxis, check_window, window_axes, wind
 
 def combiner(body: Region) -> Binary | None:
     """The one op of a body that only returns `op(first argument, second argument)`."""
+    body = body.view
     op = body.block.first
     is_whole = isinstance(op, Binary) and op.next is body.block.last and body.returned == (op,)
     return op if isinstance(op, Binary) and is_whole and op.operands == body.arguments else None
