@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import struct
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -17,6 +18,11 @@ from passctl_cpu.llvm.code import Code
 
 _ABSOLUTE, _ARENA, _FIRST_ARRAY = range(3)
 """The bases that arguments lie at."""
+
+
+def _address(array: Array) -> int:
+    """`array.ctypes.data`, several times as fast. NumPy's ABI has it right after the header."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 class Batch:
@@ -65,7 +71,7 @@ class Batch:
             self._crew.wake()
         arrays = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in inputs]
         arrays += [np.empty(shape, dtype) for shape, dtype in self._made]
-        self._crew.run(self._table, self._bases.pack(0, arena, *[x.ctypes.data for x in arrays]))
+        self._crew.run(self._table, self._bases.pack(0, arena, *map(_address, arrays)))
         return [
             arrays[n] if type is None else arrays[n].view(dtype_of(type)).reshape(type.shape)
             for n, type in self._results

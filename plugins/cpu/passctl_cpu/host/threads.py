@@ -24,6 +24,7 @@ HEADER = 4
 """The words at the start of a table, and of each stage in it."""
 _PATIENCE = 400
 """How often a helper looks at a free board before it goes to sleep."""
+_current_core = getattr(ctypes.PyDLL(None), "sched_getcpu", None)
 
 
 class _Board:
@@ -141,6 +142,8 @@ class Crew:
     def _reset(self) -> None:
         ctypes.memset(self._board, 0, ctypes.sizeof(self._board))
         self._asleep: list[queue.SimpleQueue[None]] = []
+        self._helpers: list[int] = []
+        self._avoided = -1
         self._missing = list(range(processor().threads - 1))
 
     def run(self, table: bytes, bases: bytes) -> None:
@@ -155,6 +158,8 @@ class Crew:
 
     def wake(self) -> None:
         """Calls the helpers to the board, ahead of a run that has tasks to share."""
+        if _current_core and (core := _current_core()) != self._avoided:
+            self._keep_off(core)
         with contextlib.suppress(IndexError):  # Other callers take from the lists too.
             while self._asleep:
                 self._asleep.pop().put(None)
@@ -162,7 +167,18 @@ class Crew:
                 name = f"passctl-cpu-{self._missing.pop()}"
                 threading.Thread(target=self._help, name=name, daemon=True).start()
 
+    def _keep_off(self, core: int) -> None:
+        """Linux may wake a helper on the caller's core, and leave both there as another idles."""
+        self._avoided = core
+        with contextlib.suppress(OSError):
+            others = os.sched_getaffinity(0) - {core}
+            for helper in self._helpers:
+                os.sched_setaffinity(helper, others)
+
     def _help(self) -> None:
+        self._helpers.append(threading.get_native_id())
+        if _current_core:
+            self._keep_off(self._avoided)
         alarm: queue.SimpleQueue[None] = queue.SimpleQueue()
         while True:
             self._serve(self._board)

@@ -144,6 +144,8 @@ class _LaneSums:
         self._intrinsic, identity, flips_sign = _COMBINERS[self._on_lanes]
         bits = BITS[initial.element]
         element = f"i{bits}" if cls in _BY_RANK else initial.element
+        # A variance is a small difference of two sums, so these are kept wide and rounded once.
+        element = "double" if cls is arith.AddF else element
         number = int(identity) ^ (1 << bits - 1) if flips_sign else identity
         self._identity = initial.code.constant(number, element)
         self._sums = Variable.of(self._identity.spread())
@@ -153,6 +155,7 @@ class _LaneSums:
             # The extreme that wins is the rank of a NaN.
             rank = _rank(term.cast("bitcast", self._identity.element))
             term = term.equals(term).choose(rank, ~self._identity)
+        term = term.cast("fpext", self._identity.element)
         term = mask.choose(term, self._identity) if mask else term
         self._sums.set(_combine(self._on_lanes, self._sums.get(), term))
 
@@ -166,7 +169,8 @@ class _LaneSums:
             total = code.call(name, sums.element, False, sums)
         if self._cls in _BY_RANK:
             total = _rank(total).cast("bitcast", self._initial.element)
-        return _combine(self._cls, self._initial, total)
+        initial = self._initial.cast("fpext", total.element)
+        return _combine(self._cls, initial, total).cast("fptrunc", self._initial.element)
 
 
 def _rank(bits: Reg) -> Reg:
