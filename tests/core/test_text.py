@@ -3,12 +3,12 @@ import struct
 
 import ml_dtypes
 import numpy as np
-import peers
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import passctl
+import peers
 from passctl.ir.floats import FORMATS
 
 ATTRIBUTES = [
