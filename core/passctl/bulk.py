@@ -51,7 +51,8 @@ class _Settings:
         young = gc.get_count()[0]
         if young < _WORTH_PROMOTING or gc.get_freeze_count():
             return
-        if self._promoted > max(_LEAST_BETWEEN_COLLECTIONS, sys.getallocatedblocks() // 4):
+        is_much = self._promoted > _LEAST_BETWEEN_COLLECTIONS
+        if is_much and self._promoted > sys.getallocatedblocks() // 4:
             self._promoted = 0
             gc.collect()
         else:

@@ -89,27 +89,3 @@ def fingerprint(op: Op) -> Hashable:
                     inner = inner.next
                 parts.append(None)
     return tuple(parts)
-
-
-def compound_twin(op: Op, known: dict[Hashable, Op]) -> Op:
-    """The op in `known` that computes the same as one that is not simple, or else `op`, now filed.
-
-    Bodies are compared only when all else is equal, which is rare.
-    """
-
-    def file(key: Hashable) -> Op:
-        other = known.setdefault(key, op)
-        if other.block is None or other.sig is not op.sig or other.operands != op.operands:
-            known[key] = other = op
-        return other
-
-    first = file((op.sig, op.operands))
-    if first is op or not op.regions:
-        return first
-    if not op.is_pure():
-        return op
-    body = fingerprint(op)
-    if fingerprint(first) == body:
-        return first
-    other = file((op.sig, op.operands, body))
-    return other if other is op or fingerprint(other) == body else op

@@ -9,11 +9,11 @@ from typing import Any
 from passctl.bulk import bulk_work
 from passctl.errors import Error, UnknownRank, counted
 from passctl.ir.builder import Builder
-from passctl.ir.cloning import compound_twin
 from passctl.ir.nodes import Block, Op, Value
 from passctl.ir.signature import NOT_A_VALUE
 from passctl.ir.templates import Template
 from passctl.rewrite.annotations import keeps_annotations, touches_annotations
+from passctl.rewrite.merging import Known, Merger, compound_twin, computation
 from passctl.rewrite.rules import Rule, RuleTable
 from passctl.rewrite.screen import Screen, surroundings
 from passctl.rewrite.trace import Trace, current_trace
@@ -22,6 +22,8 @@ Replacement = Value | Sequence[Value | None] | None
 """What a rule returns: values for the results (`None` for an unused one), the op itself after
 changing it in place, or `None` if the rule does not apply. New ops need not be emitted first."""
 
+_FILED = object()
+"""Marks an op in the queue that has not changed since it was compared with the others."""
 _IN_PLACE: list[Value] = []
 _REWRITES_PER_OP = 50
 
@@ -45,8 +47,7 @@ class Driver:
         self._trace = current_trace()
         self._builder = Builder(Block())
         self._queue: dict[Op, object] = {}
-        self._computed: dict[Hashable, Op] = {}
-        self._compounds: dict[Block | None, dict[Hashable, Op]] = defaultdict(dict)
+        self._computed: dict[Block | None, Known] = defaultdict(dict)
         self._replaced: dict[Value, Value] = {}
         self._waiting: set[Op] = set()
         """Ops with a rule that looked past their operands, and so may fire after a change there."""
@@ -59,10 +60,12 @@ class Driver:
 
     def run(self, root: Op) -> bool:
         with bulk_work():
-            ops = root.walk_built()
-            self._budget = _REWRITES_PER_OP * len(ops) + 1000
-            self._queue = dict.fromkeys(reversed(ops))
-            del ops  # A merged op is then freed while it is still in the processor's cache.
+            merger = Merger(across_blocks=False)
+            merger.run(root)
+            self._changed = merger.merged > 0
+            self._computed.update(merger.known)
+            self._budget = _REWRITES_PER_OP * len(merger.kept) + 1000
+            self._queue = dict.fromkeys(reversed(merger.kept), _FILED)
             self._drain()
             for op in self._spare:
                 if op.block is not None and not op.users:
@@ -70,40 +73,29 @@ class Driver:
         return self._changed
 
     def _drain(self) -> None:
-        queue, first_to_compute = self._queue, self._computed.setdefault
-        screened, merge = self._screen.known.get, self._merge
+        queue, screened = self._queue, self._screen.known.get
         key: Hashable
         while queue:
-            op = queue.popitem()[0]
+            op, mark = queue.popitem()
             if op.block is None:
                 continue
             sig, operands = op.sig, op.operands
-            # The common arities are written out: this loop is most of the time spent rewriting.
             if not sig.simple:
-                if self._settle_compound(op):
+                if self._settle_compound(op, is_filed=mark is _FILED):
                     continue
-                key = surroundings(op)
             elif not op.users:
                 self._erase(op)
                 continue
-            elif len(operands) == 2:
+            elif mark is not _FILED and self._merge(op, op.block):
+                continue
+            # The common cases of `surroundings` are written out, since every op comes by here.
+            if len(operands) == 2:
                 a, b = operands
-                twin = first_to_compute(
-                    (sig, b, a) if sig.commutes and id(b) < id(a) else (sig, a, b), op
-                )
-                if twin is not op and merge(op, twin):
-                    continue
                 key = (sig, a.sig, b.sig, a is b)
             elif len(operands) == 1:
-                (a,) = operands
-                if (twin := first_to_compute((sig, a), op)) is not op and merge(op, twin):
-                    continue
-                key = (sig, a.sig)
+                key = (sig, operands[0].sig)
             else:
-                computed = (sig, *operands) if operands else (sig, op.block)
-                if (twin := first_to_compute(computed, op)) is not op and merge(op, twin):
-                    continue
-                key = surroundings(op) if operands else sig
+                key = surroundings(op)
             rules = screened(key)
             if rules is None:
                 # Each signature passes here before any op that uses its results.
@@ -114,27 +106,25 @@ class Driver:
 
     # Dead and repeated ops.
 
-    def _merge(self, op: Op, twin: Op) -> bool:
+    def _merge(self, op: Op, block: Block) -> bool:
         """Replaces `op` by an earlier op that computes the same, or by what that became."""
-        value: Value = twin
-        home = twin.block
-        while home is None and value in self._replaced:
+        known, key = self._computed[block], computation(op.sig, op.operands)
+        value: Value = known.setdefault(key, op)
+        twin = value
+        while value.block is None and value in self._replaced:
             value = self._replaced[value]
-            home = value.block
-        if home is op.block and value is not op and value.type is op.type:
+        if value is op:
+            return False
+        if value.block is block and value.type is op.type:
             if value.order < op.order or (value.owner and value.owner.is_before(op)):
-                self._changed = True
-                self._queue.update(op.users)
-                op.give_way(value)
-                if value is not twin:
-                    self._release(op.operands)
+                self._replace(op, (value,))
                 return True
-            if value is twin and twin.operands == op.operands:
+            if value is twin and isinstance(twin, Op) and twin.operands == op.operands:
                 self._replace(twin, (op,))
-        self._computed[_computation(op)] = op
+        known[key] = op
         return False
 
-    def _settle_compound(self, op: Op) -> bool:
+    def _settle_compound(self, op: Op, *, is_filed: bool) -> bool:
         """The same, and dead code removal, for an op with regions, effects or other results."""
         if (template := op.template) and self._has_work_in(template, op):
             self._queue.update(dict.fromkeys([op, *reversed(op.walk())]))
@@ -144,7 +134,9 @@ class Driver:
         if not op.is_used() and op.is_pure():
             self._erase(op)
             return True
-        twin = compound_twin(op, self._compounds[op.block])
+        if is_filed and (template or not op.regions):
+            return False
+        twin = compound_twin(op, self._computed[op.block])
         if twin is op or twin.block is not op.block:
             return False
         if twin.is_before(op):
@@ -289,8 +281,3 @@ class Driver:
                 self._queue.update(result.users)
                 result.replace_uses(value)
         self._erase(op)
-
-
-def _computation(op: Op) -> Hashable:
-    operands = sorted(op.operands, key=id) if op.sig.commutes else op.operands
-    return (op.sig, *(operands or (op.block,)))

@@ -67,7 +67,7 @@ class Printer:
         return [*self._out, *self._alias_lines, *blob_section(self._resources)]
 
     def _restart_names(self) -> None:
-        self._fresh = map("%{}".format, count()).__next__
+        self._fresh = map("%%%d".__mod__, count()).__next__
         self._fresh_argument = map("%arg{}".format, count()).__next__
         self._names: dict[Value, str] = defaultdict(self._fresh)
 
@@ -106,10 +106,12 @@ class Printer:
     # Ops.
 
     def _ops(self, op: Op | None, stop: Op | None, indent: str, inside: str) -> None:
-        write, names, fresh = self._out.append, self._names, self._fresh
+        write, names = self._out.append, self._names
         templates, located = self._templates[inside], self.locations
         ending = "\n"
-        while op is not stop and op is not None:
+        while True:  # Python 3.11 optimizes a loop sooner if it jumps back without a condition.
+            if op is stop or op is None:
+                return
             sig = op.sig
             pieces = templates.get(sig) or self._template(op, inside)
             if not pieces:
@@ -118,7 +120,7 @@ class Printer:
                 continue
             if located:
                 ending = f"{self._location(op.origin)}\n"
-            name = names.setdefault(op if sig.simple else op.results[0], fresh())
+            name = names[op if sig.simple else op.results[0]]
             # The common arities are written out: this loop is most of the time spent printing.
             if len(pieces) == 3:
                 (a, b), (head, middle, tail) = op.operands, pieces
