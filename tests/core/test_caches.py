@@ -3,6 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import hlo_programs
 import passctl
 from passctl.errors import Source
 from passctl.passes.canonicalize import Canonicalize
@@ -96,3 +97,13 @@ def everything(text, cache):
 @given(modules())
 def test_results_are_the_same_without_caches(text):
     assert everything(text, cache=True) == everything(text, cache=False)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(hlo_programs.programs())
+def test_cse_is_skipped_only_when_it_would_do_nothing(program):
+    together, apart = passctl.parse(program.text), passctl.parse(program.text)
+    passctl.Pipeline.parse("canonicalize,cse").run(together)
+    for name in ("canonicalize", "cse"):
+        passctl.Pipeline.parse(name).run(apart)
+    assert str(together) == str(apart)

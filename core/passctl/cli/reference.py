@@ -135,8 +135,8 @@ def _op_page(name: str, cls: type[Op]) -> Iterator[str]:
     if not isinstance(syntax, str | None):
         syntax = syntax.get(name.partition(".")[0])
     yield f"\nSyntax: {'only the generic form' if syntax is None else syntax}"
-    if cls.traits:
-        yield f"\nTraits:\n{table([(f'  {t.name}', t.meaning) for t in sorted(cls.traits)])}"
+    if traits := sorted(cls.traits, key=lambda trait: trait.name):
+        yield f"\nTraits:\n{table([(f'  {t.name}', t.meaning) for t in traits])}"
     if rules := canonical.rules(cls):
         yield f"\nCanonical rules: {', '.join(rule.name for rule in rules)}"
 

@@ -188,7 +188,10 @@ class Struct(Codec[T]):
         )
 
     def encode(self, value: T, spelling: str) -> Attribute:
-        return OpaqueAttr(f"#{spelling}.{self.name}{self.text(value, spelling)}")
+        encoded = OpaqueAttr(f"#{spelling}.{self.name}{self.text(value, spelling)}")
+        if isinstance(value, self.record) and list not in map(type, value):
+            encoded.decodings.setdefault((self, spelling), value)  # Spares reading it back.
+        return encoded
 
     def parse(self, p: AttributeParser, spelling: str) -> T:
         given: dict[str, object] = {}

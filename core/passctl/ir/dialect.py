@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from passctl.ir.dense import Dense
@@ -48,7 +49,8 @@ class Dialect:
         return f"Dialect({self.name!r})"
 
 
-class Trait(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Trait:
     """A fact about every op of a class. Plugins may define their own."""
 
     name: str

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 NOT_A_VALUE = OpaqueType("<<an op with no single result; use its .results>>")
 _SYMBOL_IN_TEXT = re.compile(r'@([\w$.-]+|"(?:[^"\\\n]|\\[0-9a-fA-F]{2}|\\[nt"\\])*")')
+_NONE: Mapping[str, Attribute] = {}
 _interned: InternTable[Signature] = InternTable()
 
 
@@ -50,10 +51,11 @@ class Signature:
         self.values = self._field_values() if values is None else values
         # An undeclared attribute with a dialect prefix, such as a sharding, means something to
         # someone else, so rewrites must keep it.
-        extra = attributes.keys() - cls.keys
-        self.annotations = (
-            {key: attributes[key] for key in sorted(extra) if "." in key} if extra else {}
-        )
+        self.annotations: Mapping[str, Attribute] = _NONE
+        if not cls.keys.issuperset(attributes):
+            self.annotations = {
+                k: v for k, v in attributes.items() if "." in k and k not in cls.keys
+            }
         self.terminates = TERMINATOR in cls.traits
         self.pure = not self.terminates and not cls.has_effects(self.values)
         self.mergeable = self.pure or IDEMPOTENT in cls.traits
@@ -108,9 +110,7 @@ class Signature:
                 raise Error(f"'{self.name}' needs the attribute '{field.key}'")
             return field.default
         try:
-            if isinstance(
-                field.codec, Plain
-            ):  # Its value is the attribute, which must not hold itself.
+            if isinstance(field.codec, Plain):  # The attribute must not come to hold itself.
                 return field.codec.decode(stored, self.spelling)
             key, decodings = (field.codec, self.spelling), stored.decodings
             if key not in decodings:

@@ -61,7 +61,8 @@ def _verify_op(op: Op) -> None:
     try:
         outline = _outline(op) if cls.region_fields else None
         if outline not in sig.verified_bodies:
-            _verify_types(op)
+            if not sig.verified_bodies:
+                _verify_types(op)
             s = Shapes(op)
             check_shapes(s)
             if not s.read_values:

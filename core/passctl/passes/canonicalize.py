@@ -11,6 +11,7 @@ from passctl.plugins.registry import registry
 from passctl.rewrite.driver import Driver
 from passctl.rewrite.fold import FOLD
 from passctl.rewrite.rules import Rule, RuleTable, canonical
+from passctl.rewrite.trace import current_trace
 
 
 class Canonicalize(Pass, name="canonicalize"):
@@ -31,7 +32,9 @@ class Canonicalize(Pass, name="canonicalize"):
                 raise Error(f"'{self.name}' has no rule '{name}'{suggestion(name, known)}")
 
     def run(self, module: Op) -> None:
-        self.note_changes(Driver(self.rules_for).run(module))
+        driver = Driver(self.rules_for)
+        self.note_changes(driver.run(module))
+        current_trace().leaves_merged = driver.has_merged_all()
 
     def rules_for(self, cls: type[Op]) -> tuple[Rule, ...]:
         return tuple([r for r in self._all_rules(cls) if r.name not in self.disable_patterns])

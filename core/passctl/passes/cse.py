@@ -7,6 +7,7 @@ from typing import ClassVar
 from passctl.ir.nodes import Op
 from passctl.passes.base import Pass
 from passctl.rewrite.merging import Merger
+from passctl.rewrite.trace import current_trace
 
 
 class EliminateCommonSubexpressions(Pass, name="cse"):
@@ -16,7 +17,8 @@ class EliminateCommonSubexpressions(Pass, name="cse"):
 
     def run(self, module: Op) -> None:
         merger, dead = Merger(across_blocks=True), 0
-        merger.run(module)
+        if not current_trace().finds_merged:
+            merger.run(module)
         unused = [op for op in merger.kept if not op.users]
         while unused:
             op = unused.pop()

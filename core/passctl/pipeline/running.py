@@ -93,6 +93,9 @@ class _Runner:
     def _apply(self, run: PassRun) -> None:
         for observer in self._observers:
             observer.before(run, self._module)
+        previous = self.runs[-1] if self.runs else None
+        if previous and previous.anchors == run.anchors == ():
+            run.trace.finds_merged = previous.trace.leaves_merged
         run.apply(self._module, was_verified=bool(self.runs))
         self.runs.append(run)
         for observer in self._observers:

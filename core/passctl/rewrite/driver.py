@@ -13,7 +13,7 @@ from passctl.ir.nodes import Block, Op, Value
 from passctl.ir.signature import NOT_A_VALUE
 from passctl.ir.templates import Template
 from passctl.rewrite.annotations import keeps_annotations, touches_annotations
-from passctl.rewrite.merging import Known, Merger, compound_twin, computation
+from passctl.rewrite.merging import Known, Merger, compound_twin, computation, may_repeat_outer_op
 from passctl.rewrite.rules import Rule, RuleTable
 from passctl.rewrite.screen import Screen, surroundings
 from passctl.rewrite.trace import Trace, current_trace
@@ -71,6 +71,10 @@ class Driver:
                 if op.block is not None and not op.users:
                     op.erase()
         return self._changed
+
+    def has_merged_all(self) -> bool:
+        """After `run`: whether merging within blocks has left nothing to merge across them."""
+        return not any(map(may_repeat_outer_op, filter(None, self._computed)))
 
     def _drain(self) -> None:
         queue, screened = self._queue, self._screen.known.get

@@ -11,6 +11,7 @@ from passctl.ir.nodes import Block, Op, Region, Value
 from passctl.ir.signature import Signature
 
 Known = dict[Hashable, Op]
+_FENCES = (ISOLATED, SEALED, GRAPH)
 
 
 class Merger:
@@ -25,7 +26,7 @@ class Merger:
         self._stand_ins: dict[Value, Value] = {}
         self.kept: list[Op] = []
         """The ops that are left, in the order of `Op.walk_built`."""
-        self.known: dict[Block, Known] = {}
+        self.known: dict[Block | None, Known] = {}
         """What each block computes, unless merging goes across blocks."""
         self.merged = 0
 
@@ -35,7 +36,7 @@ class Merger:
 
     def _merge_inside(self, parent: Op, known: Known) -> None:
         traits = type(parent).traits
-        if not traits.isdisjoint((ISOLATED, SEALED, GRAPH)):
+        if not traits.isdisjoint(_FENCES):
             known = {}
         for region in parent.regions:
             in_order = len(region.blocks) == 1 and GRAPH not in traits
@@ -99,6 +100,16 @@ class Merger:
 def _forget_after(known: Known, count: int) -> None:
     while len(known) > count:
         known.popitem()
+
+
+def may_repeat_outer_op(block: Block) -> bool:
+    """Whether an op of the block uses none of its values, and can see the ops of another block."""
+    parent, region = block.parent, block.region
+    if parent is None or region is None:
+        return False
+    if block is region.block and not type(parent).traits.isdisjoint(_FENCES):
+        return False
+    return any(op.sig.mergeable and all(v.block is not block for v in op.operands) for op in block)
 
 
 def computation(sig: Signature, operands: tuple[Value, ...]) -> Hashable:

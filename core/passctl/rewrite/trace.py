@@ -38,6 +38,10 @@ class Trace:
     """`None` if nobody asked for them."""
     changed: bool | None = None
     """Whether the pass changed the module; `None` if it did not say."""
+    finds_merged: bool = False
+    """Whether the pass before this one has left no op dead, and none that repeats another."""
+    leaves_merged: bool = False
+    """Set by a pass that knows the same of what it leaves."""
     permit: Callable[[Rule, Op], bool] | None = None
     """If set, drivers ask it before they try a rule."""
     applied: Callable[[Rule, Op], None] | None = None
