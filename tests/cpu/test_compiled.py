@@ -74,6 +74,17 @@ def test_results_belong_to_the_caller():
         assert not any(np.shares_memory(array, other) for other in arrays[:number])
 
 
+def test_a_large_result_is_used_again_only_once_it_is_dropped():
+    compiled, a = axpy("600x600"), floats(600, 600)
+    whole, row = compiled(a, a)[0], compiled(a, a)[0][7]
+    addresses = {compiled(a, -a)[0].ctypes.data for _ in range(5)}
+    assert len(addresses) == 1
+    np.testing.assert_array_equal(whole, a * a + a)
+    np.testing.assert_array_equal(row, whole[7])
+    compiled(a, a)[0].flags.writeable = False
+    assert compiled(a, a)[0].flags.writeable
+
+
 def test_a_dynamic_function_is_compiled_once_for_each_shape():
     compiled = axpy("?x3")
     assert compiled.statistics.kernels == 0

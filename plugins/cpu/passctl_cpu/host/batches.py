@@ -7,12 +7,11 @@ import struct
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
-import numpy as np
-
 from passctl import Array, Value, dtype_of
 from passctl_cpu.codegen.stages import Buffer
 from passctl_cpu.host.arena import plan
 from passctl_cpu.host.drafts import Draft
+from passctl_cpu.host.results import Results
 from passctl_cpu.host.threads import HEADER, crew
 from passctl_cpu.llvm.code import Code
 
@@ -30,11 +29,11 @@ class Batch:
 
     def __init__(self, draft: Draft, outputs: Sequence[Value], code: Mapping[Code, int]) -> None:
         exposed = {draft.buffers[value]: value for value in draft.inputs}
-        self._made = []
+        self._made: list[Results] = []
         for value in outputs:
             if (buffer := draft.buffers[value]) not in exposed:
                 exposed[buffer] = value
-                self._made.append((value.type.shape, dtype_of(value.type)))
+                self._made.append(Results(value.type))
         numbers = {buffer: number for number, buffer in enumerate(exposed)}
         self._results = [
             (numbers[draft.buffers[x]], None if exposed[draft.buffers[x]] is x else x.type)
@@ -70,7 +69,7 @@ class Batch:
         if self._shares:
             self._crew.wake()
         arrays = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in inputs]
-        arrays += [np.empty(shape, dtype) for shape, dtype in self._made]
+        arrays += [results.new() for results in self._made]
         self._crew.run(self._table, self._bases.pack(0, arena, *map(_address, arrays)))
         return [
             arrays[n] if type is None else arrays[n].view(dtype_of(type)).reshape(type.shape)
