@@ -402,9 +402,8 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
 
     def give_way(self, value: Value) -> None:
         """`replace_with`, unchecked, for an op without regions and a value of its one type."""
-        users = self.users
-        self._hand_over(users, value)
-        users.clear()
+        self._hand_over(self.users, value)
+        self.users.clear()
         self.detach()
 
     def erase(self) -> None:

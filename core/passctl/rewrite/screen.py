@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from passctl.ir.nodes import Op, Result, Value
 from passctl.rewrite.rules import Rule
 
-_WORTH_SCREENING = 3
+_WORTH_SCREENING = 2
 _MOST_OPERANDS = 8
 
 

@@ -30,6 +30,9 @@ if TYPE_CHECKING:
 _DEFINITION = re.compile(r"%[\w$.-]+", re.ASCII)
 _ARGUMENT = re.compile(rf"({_DEFINITION.pattern})\s*:", re.ASCII)
 _PLAIN_ARGUMENT = re.compile(rf"({_DEFINITION.pattern}): (tensor<[\w?]++>)(?=[,)])", re.ASCII)
+_GAP = r"(?:\s++|//[^\r\n]*+)*+"
+_USES = re.compile(rf"{USE.pattern}(?:{_GAP},{_GAP}{USE.pattern})*+", re.ASCII)
+_USE_OR_COMMENT = re.compile(rf"{USE.pattern}|//[^\r\n]*", re.ASCII)
 _ONE_RESULT = re.compile(rf"({_DEFINITION.pattern}) =", re.ASCII)
 _LABEL = re.compile(r"\^[\w$.-]+", re.ASCII)
 
@@ -98,13 +101,9 @@ class Parser(AttributeParser):
 
     def operands(self) -> list[Name]:
         """Any number, with commas between. A comma before anything else is left unread."""
-        names: list[Name] = []
-        resume = self.pos
-        while (not names or self.accept(",")) and self.peek("%"):
-            names.append(self.operand())
-            resume = self.pos
-        self.pos = resume
-        return names
+        run = self.match(_USES)
+        uses = _USE_OR_COMMENT.finditer(self.text, *run.span()) if run else ()
+        return [Name(use[0], use.start()) for use in uses if use[0][0] == "%"]
 
     def argument(self) -> Name:
         """`%name: type`, with any attributes and location."""

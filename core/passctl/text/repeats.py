@@ -24,11 +24,12 @@ if TYPE_CHECKING:
 
 USE = re.compile(r"%[\w$.-]+(?:#[0-9]+)?", re.ASCII)
 _TEXT = r"[^%]{0,1000}+"
-_OPERAND = r"%[\w$.#-]++(?! =|:)"
+_LETTERS = "0-9a-zA-Z_$.-"  # A range is matched more quickly than `\w`.
+_OPERAND = rf"%[#{_LETTERS}]++(?! =|:)"
 # A result and up to two operands, each with the text after it, and then any further operands. The
 # empty alternative ends a run of ops.
 _ops_from = re.compile(
-    rf"(%[\w$.-]++)({_TEXT})(?:({_OPERAND})({_TEXT})(?:({_OPERAND})({_TEXT})"
+    rf"(%[{_LETTERS}]++)({_TEXT})(?:({_OPERAND})({_TEXT})(?:({_OPERAND})({_TEXT})"
     rf"((?:{_OPERAND}{_TEXT})*+))?+)?+(?=%)|",
     re.ASCII,
 ).finditer
