@@ -2,9 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-# The order matters here alone: `nodes` ends by importing the modules that build on it.
-from passctl.ir.nodes import Argument, Block, Op, Region, Result, Value, create  # isort: skip
-
 from passctl.bulk import MAX_NESTING, bulk_work
 from passctl.checking.settings import Check, Mismatch
 from passctl.errors import Error, Position, UnknownRank, counted, suggestion
@@ -22,6 +19,7 @@ from passctl.ir.attributes import (
     identifier,
     quoted,
 )
+from passctl.ir.blocks import Block, Region
 from passctl.ir.builder import Builder
 from passctl.ir.builtin import Module, UnrealizedCast, Unregistered
 from passctl.ir.cloning import fingerprint
@@ -97,6 +95,7 @@ from passctl.ir.extents import (
 from passctl.ir.fields import attribute, operand, operands, region, regions, successor, successors
 from passctl.ir.interning import Attribute
 from passctl.ir.locations import Location
+from passctl.ir.ops import Op, create
 from passctl.ir.shapes import Inferred, Shaped, Shapes, check_shapes, infer_types
 from passctl.ir.signature import Signature, signature
 from passctl.ir.symbols import (
@@ -141,6 +140,7 @@ from passctl.ir.types import (
     ui32,
     ui64,
 )
+from passctl.ir.values import Argument, Result, Value
 from passctl.ir.verifier import verify
 from passctl.passes.base import Pass
 from passctl.passes.fast_math import fast_math

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from passctl.authoring.findings import Finding, attempt
 from passctl.errors import Error, suggestion
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.passes.base import Pass
 from passctl.pipeline.options import describe, option_types
 from passctl.pipeline.running import Pipeline

@@ -11,7 +11,7 @@ from passctl.authoring.contributions import Contributions
 from passctl.authoring.findings import Finding, attempt
 from passctl.errors import Error
 from passctl.ir.builtin import Module
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.pipeline.options import OptionError
 from passctl.pipeline.running import Pipeline
 from passctl.plugins.registry import GROUP, registry

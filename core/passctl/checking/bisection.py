@@ -9,7 +9,7 @@ from typing import NamedTuple
 from passctl.checking.baseline import Baseline
 from passctl.errors import Error
 from passctl.ir.builtin import Module
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.pipeline.records import PassRun
 from passctl.rewrite.rules import Rule
 from passctl.rewrite.trace import Trace

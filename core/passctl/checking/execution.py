@@ -9,8 +9,8 @@ from passctl.checking.inputs import arguments_for, leaves
 from passctl.errors import Error
 from passctl.evaluation.entry import checked_arguments
 from passctl.evaluation.evaluator import Evaluator
+from passctl.ir.blocks import Block
 from passctl.ir.builtin import Module
-from passctl.ir.nodes import Block
 from passctl.ir.symbols import find_function
 
 MAX_BLOCK_RUNS = 2_000_000

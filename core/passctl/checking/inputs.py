@@ -14,7 +14,7 @@ import numpy as np
 from passctl.errors import Error
 from passctl.evaluation.arrays import Array, optional_dtype
 from passctl.evaluation.memory import compact
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.ir.symbols import function_type
 from passctl.ir.types import TupleType, Type
 

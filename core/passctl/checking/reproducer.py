@@ -17,11 +17,13 @@ from passctl.checking.settings import Check
 from passctl.errors import Error
 from passctl.evaluation.evaluator import Evaluator
 from passctl.ir.attributes import StringAttr
+from passctl.ir.blocks import Block, Region
 from passctl.ir.builtin import Module
 from passctl.ir.dialect import FUNCTION
-from passctl.ir.nodes import Block, Op, Region, Value, create
+from passctl.ir.ops import Op, create
 from passctl.ir.symbols import find_function
 from passctl.ir.types import FunctionType
+from passctl.ir.values import Value
 from passctl.pipeline.options import option_values
 from passctl.pipeline.records import PassRun
 from passctl.plugins.registry import registry

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from passctl.checking.inputs import leaves
-from passctl.ir.nodes import Op, Value
+from passctl.ir.ops import Op
 from passctl.ir.types import ComplexType, FloatType, Type, bf16, f64
+from passctl.ir.values import Value
 
 _WIDEST = f64.format.mantissa
 

@@ -14,7 +14,7 @@ from typer import Argument, Option
 from passctl.cli.console import note, table
 from passctl.errors import Error, suggestion
 from passctl.ir.fields import REQUIRED, Field
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.pipeline.options import describe, option_types
 from passctl.pipeline.running import Pipeline
 from passctl.plugins.registry import registry

@@ -11,7 +11,7 @@ from passctl.errors import counted
 from passctl.evaluation.arrays import fits, optional_dtype
 from passctl.evaluation.evaluator import Evaluator
 from passctl.evaluation.memory import compact
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.ir.symbols import find_function, function_type, symbol_name
 from passctl.ir.types import TupleType, Type
 

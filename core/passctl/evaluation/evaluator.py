@@ -10,10 +10,12 @@ import numpy as np
 from passctl.bulk import MAX_NESTING, bulk_work
 from passctl.evaluation.kernels import ConcreteShapes, Kernel
 from passctl.ir.attributes import SymbolRef
+from passctl.ir.blocks import Block, Region
 from passctl.ir.dialect import CALL
-from passctl.ir.nodes import Block, Op, Region, Value
+from passctl.ir.ops import Op
 from passctl.ir.signature import Signature
 from passctl.ir.symbols import lookup
+from passctl.ir.values import Value
 
 __all__ = ["ConcreteShapes", "Evaluator", "Jump"]
 

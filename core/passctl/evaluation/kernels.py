@@ -13,9 +13,10 @@ from passctl.evaluation.arrays import Array, dtype_of, fits, optional_dtype
 from passctl.evaluation.memory import NEGLIGIBLE, compact, count, reserve
 from passctl.ir.dialect import CALL, CONSTANT, ELEMENTWISE
 from passctl.ir.extents import Extent
-from passctl.ir.nodes import Op, Value
+from passctl.ir.ops import Op
 from passctl.ir.shapes import Shaped, Shapes, check_shapes
 from passctl.ir.types import DYNAMIC, ComplexType, FloatType, IntType, Type, is_tensor
+from passctl.ir.values import Value
 from passctl.rewrite.rules import reference
 
 if TYPE_CHECKING:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeVar
 
 from passctl.errors import Error
+from passctl.ir.blocks import Block, Region
 from passctl.ir.dense import Dense, dense
-from passctl.ir.nodes import Block, Op, Region, Value
+from passctl.ir.ops import Op
 from passctl.ir.types import Type
+from passctl.ir.values import Value
 
 O = TypeVar("O", bound=Op)  # noqa: E741
 T = TypeVar("T")

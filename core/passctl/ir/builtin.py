@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from passctl.ir.blocks import Block, Region
 from passctl.ir.codecs import STRING, SYMBOL_NAME
 from passctl.ir.definition import VARIADIC
 from passctl.ir.dialect import GRAPH, ISOLATED, PURE, SYMBOL, SYMBOL_TABLE, Dialect
 from passctl.ir.fields import attribute, operands, region, regions, successors
-from passctl.ir.nodes import Block, Op, Region, Value
+from passctl.ir.ops import Op
 from passctl.ir.shapes import Shapes
+from passctl.ir.values import Value
 
 builtin = Dialect("builtin")
 

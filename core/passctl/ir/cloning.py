@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, TypeVar
 
-from passctl.ir.nodes import Block, Op, Region, Value, create
+from passctl.ir.blocks import Block, Region
+from passctl.ir.ops import Op, create
+from passctl.ir.values import Value
 
 O = TypeVar("O", bound=Op)  # noqa: E741
 

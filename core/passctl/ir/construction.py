@@ -6,13 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from passctl.errors import Error
+from passctl.ir.blocks import Block, Region
 from passctl.ir.codecs import I32_ARRAY
 from passctl.ir.fields import REQUIRED, SEGMENT_SIZES, Field
 from passctl.ir.interning import Attribute, InternTable
-from passctl.ir.nodes import Block, Op, Region, Value, initialize
+from passctl.ir.ops import Op, initialize
 from passctl.ir.shapes import Shapes, infer_types
 from passctl.ir.signature import Signature, signature
 from passctl.ir.types import Type
+from passctl.ir.values import Value
 
 # Spares encoding and inference when a constructor is called as it was before.
 _constructed: InternTable[Signature] = InternTable()

@@ -12,7 +12,7 @@ from passctl.ir.dialect import Dialect, Trait
 from passctl.ir.fields import Field
 
 if TYPE_CHECKING:
-    from passctl.ir.nodes import Op
+    from passctl.ir.ops import Op
 
 VARIADIC = -1
 """`results=VARIADIC`: an op class with any number of results."""

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from passctl.ir.dense import Dense
     from passctl.ir.interning import Attribute
-    from passctl.ir.nodes import Op, Value
+    from passctl.ir.ops import Op
     from passctl.ir.types import Type
+    from passctl.ir.values import Value
 
     MakeConstant = Callable[[Dense, Type], Op | None]
     MakeCast = Callable[[Value, Type], Op | None]

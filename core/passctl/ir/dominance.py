@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from passctl.ir.blocks import Block, Region
 from passctl.ir.dialect import GRAPH, ISOLATED
-from passctl.ir.nodes import Block, Op, Region, Value
+from passctl.ir.ops import Op
+from passctl.ir.values import Value
 
 
 class Dominance:

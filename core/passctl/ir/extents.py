@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from passctl.ir.nodes import Value
+    from passctl.ir.values import Value
 
 
 class Symbolic:

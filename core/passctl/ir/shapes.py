@@ -10,7 +10,8 @@ from passctl.ir.extents import Dim, Element, Extent, Unknown
 from passctl.ir.types import DYNAMIC, OpaqueType, TensorType, Type, compatible, is_tensor
 
 if TYPE_CHECKING:
-    from passctl.ir.nodes import Op, Value
+    from passctl.ir.ops import Op
+    from passctl.ir.values import Value
 
 
 class Shaped(NamedTuple):

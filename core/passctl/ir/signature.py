@@ -15,7 +15,7 @@ from passctl.ir.interning import Attribute, InternTable
 from passctl.ir.types import OpaqueType, Type
 
 if TYPE_CHECKING:
-    from passctl.ir.nodes import Op
+    from passctl.ir.ops import Op
 
 NOT_A_VALUE = OpaqueType("<<an op with no single result; use its .results>>")
 _SYMBOL_IN_TEXT = re.compile(r'@([\w$.-]+|"(?:[^"\\\n]|\\[0-9a-fA-F]{2}|\\[nt"\\])*")')

@@ -5,7 +5,7 @@ from __future__ import annotations
 from passctl.errors import Error, suggestion
 from passctl.ir.attributes import StringAttr
 from passctl.ir.dialect import FUNCTION, SYMBOL_TABLE
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.ir.types import FunctionType
 
 

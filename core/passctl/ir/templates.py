@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from passctl.ir.blocks import Block, Region
 from passctl.ir.cloning import fingerprint
-from passctl.ir.nodes import Block, Op, Region, Value, create
+from passctl.ir.ops import Op, create
+from passctl.ir.values import Value
 
 
 class Template:

@@ -6,14 +6,16 @@ from collections.abc import Hashable
 
 from passctl.bulk import bulk_work
 from passctl.errors import Error, counted
+from passctl.ir.blocks import Block
 from passctl.ir.builtin import Unregistered
 from passctl.ir.definition import VARIADIC
 from passctl.ir.dialect import GRAPH, SYMBOL_TABLE
 from passctl.ir.dominance import Dominance
-from passctl.ir.nodes import Block, Op, Value
+from passctl.ir.ops import Op
 from passctl.ir.shapes import Shapes, check_shapes
 from passctl.ir.signature import NOT_A_VALUE
 from passctl.ir.symbols import symbol_name
+from passctl.ir.values import Value
 
 
 def verify(root: Op, *, uses: bool = True) -> None:

@@ -6,7 +6,7 @@ import dataclasses
 from typing import ClassVar, dataclass_transform
 
 from passctl.ir.builtin import Module
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.rewrite.trace import Remark, current_trace
 
 

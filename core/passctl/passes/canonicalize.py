@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from passctl.errors import Error, suggestion
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.passes.base import Pass
 from passctl.plugins.registry import registry
 from passctl.rewrite.driver import Driver

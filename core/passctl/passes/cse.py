@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.passes.base import Pass
 from passctl.rewrite.merging import Merger
 from passctl.rewrite.trace import current_trace

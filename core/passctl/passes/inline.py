@@ -9,7 +9,7 @@ from passctl.ir.builder import Builder
 from passctl.ir.builtin import Module
 from passctl.ir.dialect import CALL, FUNCTION
 from passctl.ir.locations import Location
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.ir.symbols import is_private, lookup
 from passctl.passes.base import Pass
 from passctl.passes.symbol_dce import drop_dead_symbols

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from passctl.errors import Error
 from passctl.ir.dense import DenseResource, dense_from_bytes
 from passctl.ir.interning import Attribute
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.ir.signature import Signature
 from passctl.passes.base import Pass
 

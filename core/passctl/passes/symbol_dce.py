@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from passctl.ir.builtin import Module
 from passctl.ir.dialect import SYMBOL
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.ir.symbols import is_private, symbol_name
 from passctl.passes.base import Pass
 

@@ -8,7 +8,7 @@ from time import perf_counter
 from passctl.bulk import bulk_work
 from passctl.errors import Error
 from passctl.ir.builtin import Module
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.ir.verifier import verify
 from passctl.passes.base import Pass
 from passctl.plugins.registry import registry

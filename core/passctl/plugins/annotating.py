@@ -5,7 +5,7 @@ from __future__ import annotations
 from passctl.errors import Error
 from passctl.ir.attributes import ArrayAttr, DictAttr
 from passctl.ir.dialect import FUNCTION, SYMBOL_TABLE, Dialect
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.plugins.registry import registry
 
 

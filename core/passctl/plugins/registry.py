@@ -17,7 +17,7 @@ import pluggy
 from passctl.errors import Error, suggestion
 from passctl.ir.builtin import Module, Unregistered
 from passctl.ir.dialect import Dialect
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.plugins import core, hooks
 
 if TYPE_CHECKING:

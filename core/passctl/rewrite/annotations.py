@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from passctl.ir.attributes import DictAttr, dictionary
 from passctl.ir.interning import Attribute
-from passctl.ir.nodes import Op, Value
+from passctl.ir.ops import Op
+from passctl.ir.values import Value
 
 
 def keeps_annotations(op: Op, values: Sequence[Value | None], created: list[Op]) -> bool:

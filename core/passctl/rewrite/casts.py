@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from passctl.ir.builder import Builder
 from passctl.ir.builtin import UnrealizedCast
-from passctl.ir.nodes import Value
+from passctl.ir.values import Value
 from passctl.rewrite.rules import canonical, reference
 
 if TYPE_CHECKING:

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 from passctl.bulk import MAX_NESTING, bulk_work
 from passctl.errors import Error, UnknownRank, counted
+from passctl.ir.blocks import Block
 from passctl.ir.builder import Builder
 from passctl.ir.builtin import UnrealizedCast
 from passctl.ir.cloning import fingerprint
 from passctl.ir.dialect import CALL, FUNCTION, TERMINATOR
-from passctl.ir.nodes import Block, Op, Value
+from passctl.ir.ops import Op
 from passctl.ir.symbols import function_type
 from passctl.ir.types import FunctionType, Type
+from passctl.ir.values import Value
 from passctl.rewrite.rules import Rule, RuleTable
 from passctl.rewrite.stencil import Shared, Stencil
 from passctl.rewrite.trace import current_trace

@@ -8,10 +8,12 @@ from typing import Any
 
 from passctl.bulk import bulk_work
 from passctl.errors import Error, UnknownRank, counted
+from passctl.ir.blocks import Block
 from passctl.ir.builder import Builder
-from passctl.ir.nodes import Block, Op, Value
+from passctl.ir.ops import Op
 from passctl.ir.signature import NOT_A_VALUE
 from passctl.ir.templates import Template
+from passctl.ir.values import Value
 from passctl.rewrite.annotations import keeps_annotations, touches_annotations
 from passctl.rewrite.merging import Known, Merger, compound_twin, computation, may_repeat_outer_op
 from passctl.rewrite.rules import Rule, RuleTable

@@ -6,9 +6,10 @@ from passctl.errors import Error
 from passctl.ir.builder import Builder
 from passctl.ir.dense import Dense
 from passctl.ir.dialect import ELEMENTWISE, UNFOLDABLE
-from passctl.ir.nodes import Op, Value
 from passctl.ir.numbers import item_size
+from passctl.ir.ops import Op
 from passctl.ir.types import is_tensor
+from passctl.ir.values import Value
 from passctl.rewrite.rules import Rule
 
 MOST_ELEMENTS = 1 << 16

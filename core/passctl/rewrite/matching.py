@@ -8,7 +8,8 @@ from itertools import permutations
 from typing import Any, Self
 
 from passctl.ir.dialect import COMMUTATIVE, ELEMENTWISE
-from passctl.ir.nodes import Op, Value
+from passctl.ir.ops import Op
+from passctl.ir.values import Value
 
 Placing = tuple[int | None, ...]
 """For each axis of a tensor, an axis of another; `None` for one of extent 1."""

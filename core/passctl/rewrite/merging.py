@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from passctl.ir.blocks import Block, Region
 from passctl.ir.cloning import fingerprint
 from passctl.ir.dialect import GRAPH, ISOLATED, SEALED
 from passctl.ir.dominance import immediate_dominators
-from passctl.ir.nodes import Block, Op, Region, Value
+from passctl.ir.ops import Op
 from passctl.ir.signature import Signature
+from passctl.ir.values import Value
 
 Known = dict[Hashable, Op]
 _FENCES = (ISOLATED, SEALED, GRAPH)

@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from passctl.errors import Error
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.plugins.registry import registry
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -11,7 +11,8 @@ import functools
 from collections.abc import Callable, Hashable
 from typing import Any, NoReturn
 
-from passctl.ir.nodes import Op, Result, Value
+from passctl.ir.ops import Op
+from passctl.ir.values import Result, Value
 from passctl.rewrite.rules import Rule
 
 _WORTH_SCREENING = 2

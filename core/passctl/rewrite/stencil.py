@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from passctl.ir.blocks import Block, Region
 from passctl.ir.locations import Origin
-from passctl.ir.nodes import Block, Op, Region, Value, create
+from passctl.ir.ops import Op, create
 from passctl.ir.signature import Signature
 from passctl.ir.types import Type
+from passctl.ir.values import Value
 
 Shared = dict[Signature, Op]
 """The ops without operands that earlier copies have put in a block."""

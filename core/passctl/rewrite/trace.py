@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from passctl.errors import Position
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.rewrite.rules import Rule
 
 

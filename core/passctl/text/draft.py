@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from passctl.errors import Error, counted
+from passctl.ir.blocks import Block, Region
 from passctl.ir.codecs import I32_ARRAY
 from passctl.ir.fields import SEGMENT_SIZES
 from passctl.ir.interning import Attribute
 from passctl.ir.locations import Origin
-from passctl.ir.nodes import Block, Op, Region, Value
+from passctl.ir.ops import Op
 from passctl.ir.types import Type
+from passctl.ir.values import Value
 
 
 class Name:

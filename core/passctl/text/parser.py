@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING
 
 from passctl.errors import Error, Source, counted
 from passctl.ir.attributes import WORD, OpaqueAttr, dictionary
+from passctl.ir.blocks import Block, Region
 from passctl.ir.builtin import PROPERTIES, Module, Unregistered
 from passctl.ir.dialect import FUNCTION, GRAPH, ISOLATED, SYMBOL_TABLE, Dialect
 from passctl.ir.fields import Field
 from passctl.ir.interning import Attribute
 from passctl.ir.locations import Origin
-from passctl.ir.nodes import Block, Op, Region, Value, create
+from passctl.ir.ops import Op, create
 from passctl.ir.shapes import Shapes, infer_types
 from passctl.ir.signature import signature
+from passctl.ir.values import Value
 from passctl.text import resources
 from passctl.text.attributes import ALIAS, AttributeParser
 from passctl.text.draft import Draft, Name, set_types

@@ -9,13 +9,15 @@ from typing import cast
 
 from passctl.bulk import bulk_work
 from passctl.ir.attributes import dictionary_text, quoted
+from passctl.ir.blocks import Block, Region
 from passctl.ir.builtin import PROPERTIES, Module, Unregistered
 from passctl.ir.cloning import fingerprint
 from passctl.ir.dense import Dense, DenseResource
 from passctl.ir.dialect import FUNCTION, ISOLATED
 from passctl.ir.locations import UNKNOWN, Location, Origin
-from passctl.ir.nodes import Argument, Block, Op, Region, Value
+from passctl.ir.ops import Op
 from passctl.ir.types import function_text
+from passctl.ir.values import Argument, Value
 from passctl.text.resources import blob_section
 from passctl.text.syntax import syntax_of
 

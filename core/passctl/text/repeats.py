@@ -12,11 +12,13 @@ import re
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
+from passctl.ir.blocks import Block
 from passctl.ir.locations import Location, Origin
-from passctl.ir.nodes import Block, Linked, Op, Value, create
+from passctl.ir.ops import Linked, Op, create
 from passctl.ir.signature import Signature
 from passctl.ir.templates import Template, is_implied
 from passctl.ir.types import Type, function_text, types_text
+from passctl.ir.values import Value
 from passctl.text.syntax import syntax_of
 
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from passctl.ir.nodes import Argument, Block, Value
+from passctl.ir.blocks import Block
+from passctl.ir.values import Argument, Value
 from passctl.text.draft import Name
 from passctl.text.scanner import Scanner
 

@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from passctl.errors import Error
 from passctl.ir.fields import SEGMENT_SIZES, Field
-from passctl.ir.nodes import Op
+from passctl.ir.ops import Op
 from passctl.ir.types import Type, function_text, types_text
 from passctl.text.draft import Draft, set_types
 

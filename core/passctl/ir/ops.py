@@ -1,12 +1,13 @@
-"""Values, ops, blocks and regions, and every edit that keeps their links right."""
+"""Ops, and the edits that keep their links right."""
 
 from __future__ import annotations
 
 import builtins
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 
 from passctl.errors import Error, Position, Source, counted
+from passctl.ir.blocks import ERASED, Block, Region
 from passctl.ir.constraints import ANY_TYPE
 from passctl.ir.definition import OpClass
 from passctl.ir.dense import Dense, DenseResource
@@ -16,6 +17,7 @@ from passctl.ir.interning import Attribute
 from passctl.ir.locations import Location, Origin
 from passctl.ir.signature import Signature
 from passctl.ir.types import Type
+from passctl.ir.values import Result, Value
 
 if TYPE_CHECKING:
     from passctl.ir.shapes import Inferred, Shapes
@@ -23,133 +25,6 @@ if TYPE_CHECKING:
 
 O = TypeVar("O", bound="Op")  # noqa: E741
 _new = object.__new__
-_ERASED = float("inf")
-
-
-class Value:
-    """An SSA value: an `Argument`, a `Result`, or an op that has exactly one result."""
-
-    __slots__ = ("block", "order", "type", "users")
-
-    type: Type
-    users: dict[Op, tuple[int, ...] | None]
-    """The ops that use this value, as an ordered set. Only `replace_uses` reads its values."""
-    block: Block | None
-    order: float
-    """Never decreases along a block. `Op.is_before` settles ties."""
-    sig: Hashable
-    """Equal for values that look the same to one who does not follow their links."""
-
-    @property
-    def owner(self) -> Op | None:
-        """The op that computes this value."""
-        return None
-
-    @property
-    def literal(self) -> Dense | None:
-        """This value's numbers, if it is a constant."""
-        return None
-
-    @property
-    def only_user(self) -> Op | None:
-        return next(iter(self.users)) if len(self.users) == 1 else None
-
-    def replace_uses(self, new: Value, among: Iterable[Op] | None = None) -> None:
-        """Makes all users, or those `among` some ops, use `new` instead."""
-        if new is self:
-            return
-        moved = self.users
-        if among is None:
-            self.users = {}
-        else:
-            moved = {user: moved.pop(user) for user in list(among) if user in moved}
-        self._hand_over(moved, new)
-        if new.type is not self.type:
-            for user in moved:
-                user._follow_operand_types()
-
-    def _hand_over(self, users: Mapping[Op, tuple[int, ...] | None], new: Value) -> None:
-        gained = new.users
-        for user, places in users.items():
-            operands = user.operands
-            if len(operands) == 1:
-                user.operands = (new,)
-            elif len(operands) == 2:
-                left, right = operands
-                user.operands = (new if left is self else left, new if right is self else right)
-            else:
-                places = places or _note_places(user)[self]
-                edited = list(operands)
-                for place in places:
-                    edited[place] = new
-                user.operands = tuple(edited)
-                places += gained.get(user) or ()
-            gained[user] = places
-
-    def _retype(self, type: Type) -> None:
-        if type is not self.type:
-            self.type = type
-            for user in self.users:
-                user._follow_operand_types()
-
-
-def _note_places(user: Op) -> dict[Value, tuple[int, ...]]:
-    """Tells all operands where they stand, so that an op with thousands is searched only once."""
-    found: dict[Value, list[int]] = {}
-    for place, value in enumerate(user.operands):
-        found.setdefault(value, []).append(place)
-    places = {value: tuple(listed) for value, listed in found.items()}
-    for value in places:
-        if user in value.users:
-            value.users[user] = places[value]
-    return places
-
-
-class Argument(Value):
-    """An argument of a block."""
-
-    __slots__ = ("index", "origin")
-
-    if not TYPE_CHECKING:
-        sig = Value.type
-
-    def __init__(self, block: Block, index: int, type: Type, origin: Origin = None) -> None:
-        self.block = block
-        self.index = index
-        self.type = type
-        self.origin = origin
-        self.order = -1
-        self.users = {}
-
-    def set_type(self, type: Type) -> None:
-        self._retype(type)
-
-    def __repr__(self) -> str:
-        return f"<argument {self.index}: {self.type}>"
-
-
-class Result(Value):
-    """A result of an op whose class does not have exactly one."""
-
-    __slots__ = ("index", "op")
-
-    def __init__(self, op: Op, index: int, type: Type) -> None:
-        self.op = op
-        self.index = index
-        self.type = type
-        self.users = {}
-
-    @property
-    def owner(self) -> Op:
-        return self.op
-
-    if not TYPE_CHECKING:
-        block = property(lambda self: self.op.block)
-        order = property(lambda self: self.op.order)
-        sig = property(lambda self: (self.op.sig, self.index))
-
-    def __repr__(self) -> str:
-        return f"<result {self.index} of {self.op.name}: {self.type}>"
 
 
 class Linked(Value):
@@ -418,7 +293,7 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
                 inner.block = None
         if self.block is not None:
             self.detach()
-        self.order = _ERASED
+        self.order = ERASED
 
     def detach(self) -> None:
         """Takes the op out of its block and its operands' users, to be inserted elsewhere."""
@@ -442,144 +317,6 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
             raise self.error(f"cannot move before '{other.name}'")
         self.detach()
         other.block.insert(self, other)
-
-
-class Block:
-    """Arguments, and a list of ops. The current op may be erased or moved while iterating."""
-
-    __slots__ = ("arguments", "first", "last", "region", "symbols")
-
-    def __init__(self, types: Iterable[Type] = (), origin: Origin = None) -> None:
-        self.arguments = tuple([Argument(self, i, type, origin) for i, type in enumerate(types)])
-        self.first: Op | None = None
-        self.last: Op | None = None
-        self.region: Region | None = None
-        self.symbols: dict[str, Op] | None = None
-
-    def __iter__(self) -> Iterator[Op]:
-        op = self.first
-        while op is not None:
-            following = op.next
-            yield op
-            op = following
-
-    @property
-    def parent(self) -> Op | None:
-        return self.region.parent if self.region else None
-
-    @property
-    def argument_types(self) -> tuple[Type, ...]:
-        return tuple([argument.type for argument in self.arguments])
-
-    @property
-    def terminator(self) -> Op:
-        if self.last is None:
-            raise Error("a block is empty, but needs a terminator")
-        return self.last
-
-    def insert(self, op: O, before: Op | None = None) -> O:
-        """Puts `op` before another op, or else at the end, and links its uses."""
-        if op.block is not None or op.order is _ERASED:
-            raise op.error("is already in a block" if op.block else "was erased")
-        if before is None:
-            previous = self.last
-            op.order = 0 if previous is None else previous.order + 1
-            self.last = op
-        elif before.block is self:
-            previous = before.prev
-            op.order = before.order
-            before.prev = op
-        else:
-            raise op.error(f"cannot go before '{before.name}', which is in another block")
-        if previous is None:
-            self.first = op
-        else:
-            previous.next = op
-        op.block, op.prev, op.next = self, previous, before
-        for value in op.operands:
-            value.users[op] = None
-        return op
-
-    def add_arguments(self, types: Iterable[Type], origin: Origin = None) -> tuple[Argument, ...]:
-        count = len(self.arguments)
-        self.arguments += tuple([Argument(self, i, t, origin) for i, t in enumerate(types, count)])
-        return self.arguments[count:]
-
-    def erase_arguments(self, erased: Iterable[Argument]) -> None:
-        erased = set(erased)
-        for argument in erased:
-            if user := next(iter(argument.users), None):
-                raise user.error(f"uses argument {argument.index}, so that cannot be erased")
-        self.arguments = tuple([kept for kept in self.arguments if kept not in erased])
-        for position, argument in enumerate(self.arguments):
-            argument.index = position
-        for argument in erased:
-            argument.block = None
-
-    def _break_ties(self, op: Op) -> None:
-        """Spreads out the ops that share `op`'s order, since inserting copies a neighbour's."""
-        top = op.order
-        while op.prev is not None and op.prev.order == top:
-            op = op.prev
-        bottom, run = -1.0 if op.prev is None else op.prev.order, [op]
-        while (following := run[-1].next) is not None and following.order == top:
-            run.append(following)
-        step = (top - bottom) / len(run)
-        if step < 1e-7:
-            bottom, step, run = -1.0, 1.0, list(self)
-        for position, member in enumerate(run, 1):
-            member.order = bottom + position * step
-
-
-class Region:
-    """The blocks that an op holds. Nearly all have one, and the properties here speak of it."""
-
-    __slots__ = ("blocks", "parent", "template")
-
-    def __init__(self, *blocks: Block) -> None:
-        self.blocks: list[Block] = []
-        self.parent: Op | None = None
-        self.template: Template | None = None
-        for block in blocks:
-            self.append(block)
-
-    def append(self, block: Block) -> Block:
-        if block.region is not None:
-            raise Error("the block is already in a region")
-        block.region = self
-        self.blocks.append(block)
-        return block
-
-    @property
-    def view(self) -> Region:
-        """This region, or an equal one that is quicker to get at. It is only for reading."""
-        return self.template.sample if self.template else self
-
-    def take(self) -> Region:
-        """A new region with this one's blocks, to give to another op. This one is left empty."""
-        taken = Region()
-        taken.blocks, self.blocks = self.blocks, []
-        for block in taken.blocks:
-            block.region = taken
-        return taken
-
-    def clone(self, mapping: dict[Value, Value] | None = None) -> Region:
-        return cloning.clone_region(self, {} if mapping is None else mapping)
-
-    @property
-    def block(self) -> Block:
-        if not self.blocks:
-            raise Error("a region is empty, but needs a block")
-        return self.blocks[0]
-
-    @property
-    def arguments(self) -> tuple[Argument, ...]:
-        return self.block.arguments
-
-    @property
-    def returned(self) -> tuple[Value, ...]:
-        """The operands of the terminator."""
-        return self.block.terminator.operands
 
 
 def initialize(
