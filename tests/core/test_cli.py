@@ -24,10 +24,11 @@ def passctl(*arguments, stdin=""):
     return run_command(["passctl", *arguments], stdin)
 
 
-def process(*arguments, **options):
-    return subprocess.Popen(
-        [sys.executable, "-m", "passctl", *arguments], stderr=subprocess.PIPE, text=True, **options
-    )
+def process(*arguments, first="", **options):
+    """The command in a process of its own, which runs the statements `first` before it."""
+    script = f"{first}\nfrom passctl.cli.main import console\nconsole()"
+    command = [sys.executable, "-B", "-c", script, *arguments]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
 
 
 def test_run_writes_the_output_with_its_locations_and_a_summary(write):
@@ -104,15 +105,14 @@ def test_the_output_may_be_the_input(write):
 
 
 def test_a_full_disk_leaves_the_old_file(write):
-    resource = pytest.importorskip("resource")
+    pytest.importorskip("resource")
     path = write("m.mlir", MODEL)
     running = process(
         "opt",
         path,
         "-o",
         path,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20)),
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        first="import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))",
     )
     assert "cannot write" in running.communicate()[1]
     assert (running.returncode, path.read_text(), os.listdir()) == (1, MODEL, ["m.mlir"])
@@ -133,7 +133,7 @@ def test_ctrl_c_leaves_the_old_file(write):
         "--wait",
         "-o",
         path,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        first="import signal; signal.signal(signal.SIGINT, signal.default_int_handler)",
     )
     assert running.stderr.readline() == "waiting\n"
     running.send_signal(signal.SIGINT)
@@ -238,3 +238,29 @@ def test_the_reference(command, text):
     done = passctl(*command.split())
     assert text in done.stdout
     assert (done.status, done.stderr) == (0, "")
+
+
+def test_running_out_of_memory_is_a_short_error(write):
+    write(
+        "greedy.py",
+        "import passctl\nclass Greedy(passctl.Pass, name='greedy'):\n def run(self, module): bytes(1 << 60)",
+    )
+    done = passctl("opt", "--load-plugin", "greedy.py", "--greedy", stdin=MODEL)
+    assert (done.status, done.stderr) == (1, "error: there is not enough memory\n")
+
+
+def test_output_is_the_same_under_any_hash_seed():
+    model = Path(__file__).parents[2] / "examples/mlp.mlir"
+    runs = [
+        process(
+            "opt",
+            model,
+            "--to-flow",
+            "--to-linalg",
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONHASHSEED": seed},
+        )
+        for seed in "12"
+    ]
+    first, second = [running.communicate()[0] for running in runs]
+    assert first == second != ""
