@@ -13,6 +13,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
+from passctl.bulk import bulk_work
 from passctl.checking.settings import Check
 from passctl.cli import switches
 from passctl.cli.console import OUT_OF_MEMORY, note, report_error, table, write_output
@@ -86,7 +87,7 @@ class Batch:
     def process(self, job: Job) -> FileRecord:
         recorder = Recorder(str(job.source), detailed=self.detailed)
         try:
-            with self.pipeline.plugins():
+            with self.pipeline.plugins(), bulk_work():
                 self._transform(job, recorder)
         except (Error, MemoryError) as fault:
             error = fault if isinstance(fault, Error) else Error(OUT_OF_MEMORY.message)

@@ -10,6 +10,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from passctl.bulk import bulk_work
 from passctl.cli import switches
 from passctl.cli.console import note, report_error, table, write_output
 from passctl.errors import Error, Source
@@ -69,6 +70,7 @@ def opt(
     runs: list[PassRun] = []
     seconds = {"read": 0.0}
 
+    @bulk_work()
     def transform(source: Source) -> Module:
         start = perf_counter()
         module = parse_source(source, allow_unregistered)

@@ -126,6 +126,8 @@ class Registry:
         """Imports what an entry names."""
         try:
             found = sys.modules.get(entry.target) or pkgutil.resolve_name(entry.target)
+        except Error:
+            raise
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise Error(
