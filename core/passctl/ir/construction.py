@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from passctl.errors import Error
@@ -18,6 +19,7 @@ from passctl.ir.values import Value
 
 # Spares encoding and inference when a constructor is called as it was before.
 _constructed: InternTable[Signature] = InternTable()
+_type_of = attrgetter("type")
 
 
 def construct(
@@ -31,13 +33,14 @@ def construct(
     key: Any = None
     count = cls.leading_operands
     if count is not None and not (named or extra):
-        key = (cls, types, given[count:], *[value.type for value in given[:count]])
+        leading = given[:count]
+        key = (cls, types, given[count:], *map(_type_of, leading))
         try:
             known = _constructed.get(key)
         except TypeError:  # A list stands for a tuple.
             known = key = None
         if known is not None:
-            initialize(op, known, given[:count])
+            initialize(op, known, leading)
             return
     if named or len(given) != len(cls.fields):
         given = _bind(cls, given, named)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 
 from passctl.errors import Error, Position, Source, counted
@@ -67,8 +68,8 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
             types = (type,) if type is not None else None if types is None else tuple(types)
             construction.construct(self, given, named, types, attributes)
 
-        types = property(lambda self: self.sig.result_types, doc="The result types.")
-        attributes = property(lambda self: self.sig.attributes, doc="All attributes, by key.")
+        types = property(attrgetter("sig.result_types"), doc="The result types.")
+        attributes = property(attrgetter("sig.attributes"), doc="All attributes, by key.")
 
     # What a subclass may override.
 
@@ -214,7 +215,8 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
 
     def used_values(self) -> tuple[Value, ...]:
         """The operands, and then the captures."""
-        return (*self.operands, *self.captures()) if self.regions else self.operands
+        has_body = self.regions and not self.template
+        return (*self.operands, *self.captures()) if has_body else self.operands
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Self:
         """A copy in no block. It uses values through `mapping`, and adds its own to it."""
@@ -286,7 +288,7 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
         if self.users or (self._results and self.is_used()):
             user = next(user for result in self.results for user in result.users)
             raise self.error(f"cannot be erased while '{user.name}' uses it")
-        if self.regions:
+        if self.regions and not self.template:
             for inner in self.walk_built():
                 for value in inner.operands:
                     value.users.pop(inner, None)

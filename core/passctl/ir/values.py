@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from passctl.ir.dense import Dense
@@ -132,8 +133,8 @@ class Result(Value):
         return self.op
 
     if not TYPE_CHECKING:
-        block = property(lambda self: self.op.block)
-        order = property(lambda self: self.op.order)
+        block = property(attrgetter("op.block"))
+        order = property(attrgetter("op.order"))
         sig = property(lambda self: (self.op.sig, self.index))
 
     def __repr__(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from itertools import count
 from typing import cast
 
@@ -69,8 +69,8 @@ class Printer:
         return [*self._out, *self._alias_lines, *blob_section(self._resources)]
 
     def _restart_names(self) -> None:
-        self._fresh = map("%%%d".__mod__, count()).__next__
-        self._fresh_argument = map("%arg{}".format, count()).__next__
+        self._fresh = (f"%{number}" for number in count()).__next__
+        self._fresh_argument: Callable[[], str] = (f"%arg{number}" for number in count()).__next__
         self._names: dict[Value, str] = defaultdict(self._fresh)
 
     # For custom syntax.

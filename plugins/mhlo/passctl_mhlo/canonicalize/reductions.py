@@ -35,7 +35,7 @@ def _combined_once(op: Reduction, elements: Sequence[Value]) -> Replacement:
 
 
 def _is_static(op: Reduction | Map) -> bool:
-    return all(type.static for type in (*op.sig.operand_types, *op.types))
+    return all([type.static for type in op.sig.operand_types + op.sig.result_types])
 
 
 @canonical
@@ -50,19 +50,20 @@ def reduce_no_elements(op: Reduce, b: Builder) -> Replacement:
 
 @canonical
 def reduce_one_element(op: Reduce, b: Builder) -> Replacement:
-    if op.inputs[0].type.size != op.types[0].size or not _is_static(op) or not op.types[0].size:
+    inputs, inits, type = op.inputs, op.inits, op.types[0]
+    if inputs[0].type.size != type.size or not _is_static(op) or not type.size:
         return None
-    if any(init.literal is None for init in op.inits):  # Broadcasting them would add ops.
+    if None in [init.literal for init in inits]:  # Broadcasting them would add ops.
         return None
-    if any(isinstance(x, Op) and x.sig.annotations for x in op.inputs):
+    if any([isinstance(x, Op) and x.sig.annotations for x in inputs]):
         return None
-    shape, x = op.types[0].shape, unreshaped(op.inputs[0])
+    shape, x = type.shape, unreshaped(inputs[0])
     combine = combiner(op.body)
     if combine is None or combine.type.element is not x.type.element:
-        return _combined_once(op, [reshaped(each, shape) for each in op.inputs])
+        return _combined_once(op, [reshaped(each, shape) for each in inputs])
     # Autodiff makes many such sums. With the reshape last, the next move can take it in.
-    if not (isinstance(combine, Add) and splat(op.inits[0]) == 0 and ignores_added_zero(x)):
-        x = applied(combine, [spread(op.inits[0], x.type.shape), x], x.type.shape)
+    if not (isinstance(combine, Add) and splat(inits[0]) == 0 and ignores_added_zero(x)):
+        x = applied(combine, [spread(inits[0], x.type.shape), x], x.type.shape)
     return [reshaped(x, shape)]
 
 

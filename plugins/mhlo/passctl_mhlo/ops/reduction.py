@@ -43,10 +43,11 @@ from passctl_mhlo.ops.windows import WindowAxis, check_window, window_axes, wind
 
 def combiner(body: Region) -> Binary | None:
     """The one op of a body that only returns `op(first argument, second argument)`."""
-    body = body.view
-    op = body.block.first
-    is_whole = isinstance(op, Binary) and op.next is body.block.last and body.returned == (op,)
-    return op if isinstance(op, Binary) and is_whole and op.operands == body.arguments else None
+    block = body.view.block
+    op, end = block.first, block.terminator
+    if isinstance(op, Binary) and op.next is end and end.operands == (op,):
+        return op if op.operands == block.arguments else None
+    return None
 
 
 def _input_dims(s: Shapes, inputs: Sequence[Value]) -> Sequence[Extent]:
