@@ -70,12 +70,15 @@ class Shapes:
         """The type of a result, for what does not follow from the operands."""
         self.require(not self.inferring, "its result type cannot be inferred; pass type=")
         types = self.op.sig.result_types
-        self.require(position < len(types), f"needs more than {counted(len(types), 'result')}")
+        if position >= len(types):
+            raise Error(f"needs more than {counted(len(types), 'result')}")
         return types[position]
 
     def result(self, position: int = 0) -> Shaped:
         """`declared`, as extents and an element type."""
         type = self.declared(position)
+        if type.static:
+            return Shaped(type.shape, type.element)
         return Shaped([Unknown() if n == DYNAMIC else n for n in type.shape], type.element)
 
     def require(self, condition: object, message: str) -> None:
@@ -135,10 +138,16 @@ def check_shapes(s: Shapes) -> None:
     if found is None:
         return
     declared = s.op.sig.result_types
-    s.require(len(found) == len(declared), f"must have {counted(len(found), 'result')}")
-    for item, type in zip(found, declared, strict=True):
+    if len(found) != len(declared):
+        raise Error(f"must have {counted(len(found), 'result')}")
+    for position, item in enumerate(found):
+        if item is (type := declared[position]):
+            continue
         if isinstance(item, Shaped):
-            if isinstance(type, TensorType) and item == (type.shape, type.element):
+            if isinstance(type, TensorType) and (*item.dims, item.element) == (
+                *type.shape,
+                type.element,
+            ):
                 continue
             s.require(all(n >= 0 for n in item.dims if isinstance(n, int)), "an extent is negative")
             item = item.type

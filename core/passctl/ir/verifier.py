@@ -34,7 +34,7 @@ def _verify_regions(parent: Op, dominance: Dominance | None) -> None:
         for block in region.blocks:
             op = block.first
             while op is not None:
-                if dominance:
+                if dominance is not None:
                     for value in op.operands:
                         if value.block is not block or value.order >= op.order:
                             _verify_use(op, value, dominance)

@@ -34,6 +34,7 @@ class Merger:
 
     def run(self, root: Op) -> None:
         self._merge_inside(root, {})
+        self.merged += len(self._stand_ins)
         self._stand_ins.clear()
 
     def _merge_inside(self, parent: Op, known: Known) -> None:
@@ -82,7 +83,6 @@ class Merger:
                     stand_ins[op] = twin
                     op.users.clear()
                     op.detach()
-                    self.merged += 1
                     continue
             if operands is not old:
                 op.operands = operands

@@ -42,12 +42,14 @@ def _stand_in(value: Value) -> Any:
         return twin
     twin.block = twin.order = twin.origin = _HIDDEN
     if isinstance(value, Op):
-        twin.sig = value.sig
-        twin.operands = _HIDDEN if value.operands else ()
+        twin.sig = sig = value.sig
+        twin.operands = _HIDDEN if sig.operand_types else ()
         twin.prev = twin.next = _HIDDEN
-        if type(value).region_fields:
+        if sig.cls.region_fields:
             twin.regions = _HIDDEN
-        if type(value).result_count != 1:
+        if sig.cls.successor_fields:
+            twin.successors = _HIDDEN
+        if sig.cls.result_count != 1:
             twin._results = _HIDDEN
     return twin
 

@@ -47,6 +47,8 @@ def from_list(body: str, type: Type) -> Dense:
         element, leaf = element.part, "(0,0)"
     if not type.static:
         raise Error(f"a constant needs a static shape, not {type}")
+    if NUMBER.fullmatch(body) and not type.is_complex:  # A splat, as most constants are.
+        return Dense(type, number_bytes(body, element))
     tokens = NUMBER.findall(body := _COMMENT_OR_SPACE.sub(" ", body))
     outline = NUMBER.sub("0", body).replace(" ", "")
     if outline != leaf and not _fills(outline, leaf, type):
