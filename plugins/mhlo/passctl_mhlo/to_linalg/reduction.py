@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -30,6 +29,8 @@ from passctl_mhlo.to_linalg.indexing import all_of, extract_if_inside
 from passctl_mhlo.to_linalg.movement import margins, pad
 
 _SHORT_AXIS = 32
+_RADIX = 4
+"""How many partial totals each pass of a running total combines."""
 
 
 def _reduce(
@@ -54,7 +55,7 @@ def lower_reduce(op: Reduce, b: Converter) -> list[Value]:
 
 @to_linalg
 def lower_running_total(op: ReduceWindow, b: Converter) -> Value | None:
-    """JAX spells `cumsum` and its kin as a window as long as the axis. Doubling takes n log n."""
+    """JAX spells `cumsum` and its kin as a window as long as the axis. Short ones take n log n."""
     moving = [(axis, each) for axis, each in enumerate(op.window) if each != WindowAxis(1)]
     if len(moving) != 1 or not _absorbs_its_init(op):
         return None
@@ -63,20 +64,17 @@ def lower_running_total(op: ReduceWindow, b: Converter) -> Value | None:
     forward, backward = WindowAxis(length, low=length - 1), WindowAxis(length, high=length - 1)
     if length <= _SHORT_AXIS or window not in (forward, backward):
         return None
-    sizes, axes = sizes_of(b, x), loop_indices(x.type.rank)
-
-    def extended(totals: Value, reach: int) -> Value:
-        def element(at: list[Number], own: Number) -> Number:
-            at[axis] += -reach if window == forward else reach
-            exists = (at[axis] >= 0) & (at[axis] < length)
-            at[axis] = at[axis].clamp(0, length - 1)
-            return exists.select(call(b, op.body, [extract(b, totals, at), own])[0], own)
-
-        return generic(b, sizes, element, [(totals, axes)])[0]
-
-    init = op.inits[0]
-    (x,) = generic(b, sizes, lambda at, own: call(b, op.body, [extract(b, init), own]), [(x, axes)])
-    return functools.reduce(extended, [1 << k for k in range((length - 1).bit_length())], x)
+    init, rank, reach = extract(b, op.inits[0]), x.type.rank, 1
+    while reach < length:
+        # Each element is the total of `reach` others so far. A window of such totals extends that.
+        count = min(_RADIX, -(-length // reach))
+        margin = [(count - 1) * reach * (i == axis) for i in range(rank)]
+        low, high = (margin, [0] * rank) if window == forward else ([0] * rank, margin)
+        axes = [AffineDim(i) + AffineDim(rank) * (reach * (i == axis)) for i in range(rank)]
+        padded = pad(b, x, init.to(x.type.element), low, high, [1] * rank)
+        (x,) = _reduce(op, b, [(padded, axes)], [count])
+        reach *= count
+    return x
 
 
 def _absorbs_its_init(op: Reduction) -> bool:

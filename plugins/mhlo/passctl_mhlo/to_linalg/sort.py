@@ -25,7 +25,7 @@ from passctl_mhlo.to_linalg.elementwise import call
 from passctl_mhlo.to_linalg.scalars import total_order
 from passctl_std.ops import arith, math
 
-_FEW = 32
+_FEW = 256
 _MOST_LEVELS = 31  # Positions are i32.
 
 
