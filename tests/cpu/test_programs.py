@@ -91,6 +91,9 @@ CASES = {
     "tall product": (jnp.dot, floats(1000, 20), floats(20, 5)),
     "vector times matrix": (jnp.dot, floats(300), floats(300, 520)),
     "matrix times vector": (jnp.dot, floats(90, 301), floats(301)),
+    "vector times large matrix": (jnp.dot, floats(300), floats(300, 1031)),
+    "large matrix times vector": (jnp.dot, floats(300, 1031), floats(1031)),
+    "powers of bf16": (lambda x: (x**3.0, abs(x) ** 1.5), floats(50, dtype=bfloat16)),
     "product of integers": (jnp.dot, integers(-9, 9, 20, 30), integers(-9, 9, 30, 40)),
     "product of doubles": (jnp.dot, floats(21, 33, dtype=float), floats(33, 45, dtype=float)),
     "product of bf16": (
@@ -137,7 +140,9 @@ CASES = {
         WILD,
     ),
     "sort": (lambda x: (jnp.sort(x), jnp.argsort(x), *lax.top_k(x, 3)), floats(3, 50)),
+    "many largest": (lambda x: lax.top_k(x, 50), integers(-99, 99, 2, 1001)),
     "prefix sums": (lambda x: jnp.cumsum(x, 1), floats(3, 100)),
+    "suffix maxima": (lambda x: lax.cummax(x, 0, reverse=True), floats(1025, 19)),
     "scan": (
         lambda x, w: lax.scan(lambda h, x: (jnp.tanh(h @ w + x),) * 2, x[0], x),
         floats(12, 8, 30),

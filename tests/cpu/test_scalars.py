@@ -62,6 +62,38 @@ def test_approximations(name, units):
     assert errors.max() <= units
 
 
+def assert_rounded_power(found, x, y):
+    with np.errstate(all="ignore"):
+        exact = np.power(x.astype(float), y.astype(float))
+        rounded = exact.astype(np.float32)
+    plain = np.isfinite(rounded) & (rounded != 0)
+    assert list(map(str, found[~plain])) == list(map(str, rounded[~plain]))
+    errors = abs(found[plain] - exact[plain]) / np.spacing(abs(rounded[plain]))
+    assert errors.max() <= 0.501
+
+
+def test_powers():
+    random = np.random.default_rng(0)
+    x = random.integers(1, 0x7F800000, 30_000, np.uint32).view(np.float32)
+    x[::2] = 1 + random.standard_normal(15_000) * 10 ** random.uniform(-6, -1, 15_000)
+    y = (random.uniform(-110, 95, len(x)) / (np.log(x) + 1e-9)).astype(np.float32)
+    special = pairs([*SPECIAL, 2, -2, -3, -0.5, 2**23 + 1, 2**24 + 2, 3e38, -1e-45], np.float32)
+    x, y = np.concatenate([[x, y], [-x, np.round(y)], special], axis=1)
+    assert_rounded_power(both(function_of("math.powf %x, %y : f32", "f32", "f32"), x, y)[0], x, y)
+
+
+@pytest.mark.parametrize("exponent", [2.0, 3.0, -1.0, -2.0, -63.0, 64.0, 65.0, 0.5])
+def test_constant_exponents(exponent):
+    every = np.arange(0, 1 << 32, 400_009, np.uint32).view(np.float32)
+    x = np.concatenate([every, np.array(SPECIAL, "f")])
+    text = f"""func.func @main(%a: tensor<?xf32>) -> tensor<?xf32> {{
+      %b = stablehlo.constant dense<{exponent}> : tensor<?xf32>
+      %0 = stablehlo.power %a, %b : tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }}"""
+    assert_rounded_power(both(text, x)[0], x, np.full_like(x, exponent))
+
+
 @pytest.mark.parametrize(
     "op",
     [

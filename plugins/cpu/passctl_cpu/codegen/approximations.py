@@ -1,6 +1,6 @@
 """Elementary functions of `f32` without branches, so that they run on vectors.
 
-Each polynomial is a minimax fit of the relative error on the stated range.
+Each polynomial in `f32` is a minimax fit of the relative error on the stated range.
 """
 
 from __future__ import annotations
@@ -33,6 +33,11 @@ _ERFC = (
     0.14576723, 0.5589435, 0.6871607, 0.51079136,
 )  # fmt: skip
 """erfc(x) exp(x²) / t, in t - ½, where t = 2 / (2 + x), for x from 0 to 10.2."""
+_WIDE_EXP = tuple([1 / math.factorial(n) for n in reversed(range(12))])
+"""The series of exp(r), to 14 digits for |r| up to ln 2 / 2."""
+_WIDE_LOG = tuple([2 / (2 * n + 1) for n in reversed(range(8))])
+"""The series of log(m) / s, in s², where s = (m - 1) / (m + 1), to 13 digits for m in [√½, √2]."""
+_WIDE_MANTISSA, _WIDE_BIAS = 52, 1023
 
 
 def _fma(a: Reg, b: Operand, c: Operand) -> Reg:
@@ -131,3 +136,47 @@ def erf(x: Reg) -> Reg:
 def erfc(x: Reg) -> Reg:
     tail = _erfc_of_size(x, 10.25)
     return (x * x < 0.25).choose(1 - _erf_near_zero(x), (x < 0).choose(2 - tail, tail))
+
+
+# Powers are computed in `f64`, as the exponent magnifies every error.
+
+
+def whole_power(x: Reg, exponent: int) -> Reg:
+    square = x.cast("fpext", "double")
+    result = x.code.constant(1, "double")
+    for bit in range(exponent.bit_length()):
+        if abs(exponent) >> bit & 1:
+            result *= square
+        square *= square
+    return (1 / result if exponent < 0 else result).cast("fptrunc", "float")
+
+
+def power(x: Reg, y: Reg) -> Reg:
+    """With the special cases of C's `pow`."""
+    code, size = x.code, x.code.intrinsic("fabs", x)
+    exponent = y.cast("fpext", "double") * _wide_log(size.cast("fpext", "double"))
+    result = size.equals(1).choose(1, _wide_exp(exponent).cast("fptrunc", "float"))
+    is_whole, is_even = [code.intrinsic("trunc", n).equals(n) for n in (y, y * 0.5)]
+    result = (is_whole & ~is_even).choose(code.intrinsic("copysign", result, x), result)
+    is_undefined = (x < 0) & (size < math.inf) & ~is_whole
+    return y.equals(0).choose(1, is_undefined.choose(math.nan, result))
+
+
+def _wide_log(x: Reg) -> Reg:
+    """Of an `f64` that is neither negative nor subnormal."""
+    root_of_half = 0x3FE6A09E667F3BCD
+    bits = x.cast("bitcast", "i64") - root_of_half
+    m = ((bits & (1 << _WIDE_MANTISSA) - 1) + root_of_half).cast("bitcast", "double")
+    n = x.code.binary("ashr", bits, _WIDE_MANTISSA).cast("trunc", "i32").cast("sitofp", "double")
+    s = (m - 1) / (m + 1)
+    result = _fma(_polynomial(s * s, _WIDE_LOG), s, n * math.log(2))
+    return x.equals(0).choose(-math.inf, (x < math.inf).choose(result, x))
+
+
+def _wide_exp(x: Reg) -> Reg:
+    """Of an `f64`. A result far outside the range of `f32` is only sure to stay outside it."""
+    x, rounder = _at_most((x < -200).choose(-200, x), 200), 1.5 * 2**_WIDE_MANTISSA
+    shifted = _fma(x, 1 / math.log(2), rounder)
+    scale = (shifted.cast("bitcast", "i64") + _WIDE_BIAS) << _WIDE_MANTISSA
+    r = _fma(shifted - rounder, -math.log(2), x)
+    return _polynomial(r, _WIDE_EXP) * scale.cast("bitcast", "double")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from passctl import Block, Op, RuleTable, Type, Value, dtype_of, is_tensor
 from passctl_cpu.codegen.indices import Index, Position, Symbol, flatten
-from passctl_cpu.codegen.numbers import read, register_type
+from passctl_cpu.codegen.numbers import read, read_ahead, register_type
 from passctl_cpu.codegen.rows import Rows
 from passctl_cpu.codegen.stages import Buffer, Unsupported
 from passctl_cpu.codegen.work import is_slow
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from passctl_cpu.codegen.kernel import Kernel
 
 Scalar = Reg | Index
+
+_UNCACHED_BYTES = 1 << 20
+"""From which a buffer is taken to come from main memory."""
 
 native = RuleTable("native")
 """`(op, emitter, position)`: gives the element at that position of the op's result, or a list
@@ -61,6 +64,10 @@ class Emitter:
         """How often the code for an op has been written."""
         self.sums_columns = False
         """Whether each lane runs down a long column of its own."""
+        self.streams: set[Symbol] = set()
+        """The counters along which a product reads its operands, each element only once."""
+        self.constants: dict[tuple[Reg, Type], float] = {}
+        """The number that a register is known to hold, when its bits are read as a type."""
         self._rows = Rows()
         self._elements: dict[tuple[Value, Position], Reg] = {}
         self._symbols: dict[Reg, Index] = {}
@@ -113,6 +120,9 @@ class Emitter:
     def load(self, buffer: Buffer, type: Type, position: Position) -> Reg:
         offset = flatten(position, type.shape)
         self.reads.setdefault(buffer, set()).add((offset, dtype_of(type).itemsize))
+        if buffer.bytes >= _UNCACHED_BYTES:
+            for stride in [step for atom, step in offset.terms.items() if atom in self.streams]:
+                read_ahead(self.pointer(buffer), type, offset, stride)
         return read(self.pointer(buffer), type, offset)
 
     def compute(self, op: Op, position: Position = ()) -> Sequence[Scalar]:

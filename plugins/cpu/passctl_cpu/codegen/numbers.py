@@ -12,7 +12,10 @@ from passctl_cpu.codegen.indices import Index, Lane, TileRow
 from passctl_cpu.codegen.stages import Unsupported
 from passctl_cpu.llvm.code import BITS, Code, Reg, transposed
 from passctl_cpu.llvm.jit import processor
-from passctl_cpu.llvm.memory import advance, allocate, load, store
+from passctl_cpu.llvm.memory import LINE_BITS, advance, allocate, load, prefetch, store
+
+_AHEAD_BITS = 8 * 4096
+"""How much should be on its way from memory at once."""
 
 
 @cache
@@ -103,6 +106,17 @@ def read(pointer: Reg, type: Type, offset: Index) -> Reg:
             advance(pointer, inside.choose(place, 0) if inside else place, element), element
         )
     return code.compare("ne", loaded, 0) if type.is_bool else loaded
+
+
+def read_ahead(pointer: Reg, type: Type, offset: Index, stride: int) -> None:
+    """Prefetches for a loop that moves a vector by `stride`. Processors stop at each page's end."""
+    if offset.varies and not (address := _address(pointer, type, offset)).vector:
+        element, lanes = _memory_type(type), pointer.code.lanes
+        ahead = stride * (_AHEAD_BITS // (lanes * BITS[element]))
+        line = LINE_BITS // BITS[element]
+        # Rows that are no whole number of lines make a vector reach into one more.
+        for lane in range(0, lanes + (stride > lanes and stride % line > 0), line):
+            prefetch(advance(address, ahead + lane, element))
 
 
 def _read_transposed(pointer: Reg, type: Type, offset: Index) -> Reg | None:

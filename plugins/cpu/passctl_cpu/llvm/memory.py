@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from passctl_cpu.llvm.code import BITS, Code, Operand, Reg
 
+LINE_BITS = 512
+"""The length of a cache line."""
 _GATHER_COST = 2
 """Instructions that one lane of a gather or a scatter is worth."""
 

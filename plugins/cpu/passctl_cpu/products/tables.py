@@ -11,6 +11,7 @@ from passctl_cpu.codegen.loops import TASKS_PER_THREAD
 from passctl_cpu.codegen.stages import Buffer, Stage
 from passctl_cpu.llvm.code import BITS
 from passctl_cpu.llvm.jit import processor, routine
+from passctl_cpu.llvm.memory import LINE_BITS
 from passctl_cpu.products.routines import (
     BLOCK_STEPS,
     PACE_BITS,
@@ -24,7 +25,6 @@ from passctl_cpu.products.routines import (
 
 _TILES = {32: (Tile(6, 4), Tile(8, 3), Tile(8, 2), Tile(8, 1)), 16: (Tile(6, 2), Tile(8, 1))}
 """By the number of vector registers."""
-_LINE_BITS = 512
 _MIN_ROWS = 96
 """With fewer rows in a task, copying its panel is no small part of the work."""
 _MAX_ROWS = 400
@@ -96,7 +96,7 @@ def product_stage(
     )
 
     layout = layout_of(right, lanes)
-    lines = _lines(right, layout, width, block_steps, _LINE_BITS // BITS[element])
+    lines = _lines(right, layout, width, block_steps, LINE_BITS // BITS[element])
     pace = ((len(lines) - 1) << PACE_BITS) // (_ceil(tiles, bands) * min(steps, block_steps))
     settings = Settings(routine(write_pack, element, layout), steps, block_steps, pace, accumulates)
     tables = (

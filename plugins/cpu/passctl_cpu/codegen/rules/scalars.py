@@ -17,6 +17,7 @@ from passctl_std.ops import arith, math
 
 _LIBRARY_COST = 30
 """Instructions that a call of the C library is worth."""
+_MAX_WHOLE_EXPONENT = 64
 
 
 def _instruction(opcode: str, a: Reg, b: Reg) -> Reg:
@@ -119,7 +120,7 @@ LOWERINGS: dict[type[Op], Lowering] = {
         math.Sin: "sin", math.Cos: "cos", math.Tan: "tan", math.Sinh: "sinh", math.Cosh: "cosh",
         math.Asin: "asin", math.Acos: "acos", math.Atan: "atan", math.Atan2: "atan2",
         math.Asinh: "asinh", math.Acosh: "acosh", math.Atanh: "atanh",
-        math.Exp2: "exp2", math.Cbrt: "cbrt", math.PowF: "pow",
+        math.Exp2: "exp2", math.Cbrt: "cbrt",
         math.Log2: "log2", math.Log10: "log10", arith.RemF: "fmod",
     }),
     arith.NegF: lambda x: -x,
@@ -172,8 +173,21 @@ def constant(op: arith.Constant, e: Emitter, position: Position) -> Scalar:
     if op.type is index:
         return Index(op.value.splat)
     if op.value.splat is not None:
-        return splat(e.code, op.value)
+        reg = splat(e.code, op.value)
+        e.constants[reg, op.type.element] = op.value.splat
+        return reg
     return e.load(e.kernel.store(op), op.type, position)
+
+
+@native
+def power(op: math.PowF, e: Emitter, position: Position) -> Reg:
+    x, y = _numbers(op, e, position)
+    if x.element == "double":
+        return _library("pow", x, y)
+    known = e.constants.get((e.element(op.rhs, position), op.type.element))
+    if known is not None and abs(known) <= _MAX_WHOLE_EXPONENT and known == int(known):
+        return narrow(approximations.whole_power(x, int(known)), op.type)
+    return narrow(approximations.power(x, y), op.type)
 
 
 @native

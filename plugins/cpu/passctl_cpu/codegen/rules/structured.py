@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from passctl import Op
 from passctl_cpu.codegen.emitter import Emitter, native
-from passctl_cpu.codegen.indices import ZERO, Index, Position
+from passctl_cpu.codegen.indices import ZERO, Index, Lane, Position
 from passctl_cpu.codegen.loops import Point, Walk, last_extent, loops
 from passctl_cpu.codegen.rules.scalars import LOWERINGS
 from passctl_cpu.codegen.views import operand_position, result_loops
@@ -17,7 +17,7 @@ from passctl_cpu.llvm.code import BITS, FLOATS, Reg
 from passctl_cpu.llvm.memory import Variable
 from passctl_linalg import ops as linalg
 from passctl_linalg.ops import Fill, Generic
-from passctl_linalg.structure import Combiner, combiners
+from passctl_linalg.structure import Combiner, combiners, factors
 from passctl_std.ops import arith
 
 _LONG_COLUMN = 64
@@ -100,14 +100,18 @@ def _reduce(
             # In order. If the position varies, each lane has a sum of its own.
             totals = [Variable.of(x.spread() if varies else x) for x in initial]
             with loops(code, reduced, Walk.SCALAR) as point:
-                stepped = _step(op, e, _counters(fixed, point), [x.get() for x in totals])
+                stepped = _step(op, e, _counters(op, e, fixed, point), [x.get() for x in totals])
                 for total, new in zip(totals, stepped, strict=True):
                     total.set(new)
             results += [total.get() for total in totals]
     return results
 
 
-def _counters(fixed: dict[int, Index], point: Point) -> list[Index]:
+def _counters(op: Generic, e: Emitter, fixed: dict[int, Index], point: Point) -> list[Index]:
+    """Where the loops of a reduction stand. Notes the innermost of a product as a stream."""
+    if factors(op):
+        innermost = next((index for index in reversed(point.position) if index.terms), ZERO)
+        e.streams |= {x for x in innermost.symbols if not isinstance(x, Lane)}
     return [fixed.get(loop, index) for loop, index in enumerate(point.position)]
 
 
@@ -131,7 +135,7 @@ def _along_lanes(
     sums = [_LaneSums(type(each), like) for (each, _), like in zip(found, initial, strict=True)]
     walk = Walk.ROWS if last_extent(reduced) >= e.code.lanes else Walk.FLAT
     with loops(e.code, reduced, walk) as point:
-        _step(op, e, _counters(fixed, point), initial)
+        _step(op, e, _counters(op, e, fixed, point), initial)
         for each, (_, term) in zip(sums, found, strict=True):
             each.add(e.element(term), point.mask)
     return [each.total() for each in sums]
