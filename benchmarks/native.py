@@ -74,12 +74,18 @@ def layers(shape):
         square = 0.999 * square + 0.001 * gradient * gradient
         return weights - 1e-3 * mean / (jax.numpy.sqrt(square) + 1e-8), mean, square
 
-    x, row = [jax.ShapeDtypeStruct(each, np.float32) for each in (shape, shape[-1:])]
+    x, row, column = [jax.ShapeDtypeStruct(s, np.float32) for s in (shape, shape[1:], shape[:1])]
     functions = {
         "softmax": (jax.nn.softmax, x),
         "layer norm": (layer_norm, x, row, row),
         "GELU": (jax.nn.gelu, x),
         "Adam update": (adam, x, x, x, x),
+        "matrix times vector": (jax.numpy.dot, x, row),
+        "vector times matrix": (jax.numpy.dot, column, x),
+        "cube": (lambda x: x**3.0, x),
+        "power": (jax.lax.pow, x, x),
+        "cumsum": (lambda x: x.cumsum(-1), x),
+        "top 50": (lambda x: jax.lax.top_k(x, 50), x),
     }
     return {name: jax.jit(f).lower(*args).as_text() for name, (f, *args) in functions.items()}
 

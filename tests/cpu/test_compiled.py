@@ -150,6 +150,16 @@ def test_a_tensor_beyond_memory_is_refused():
         axpy("1000000x10000000")
 
 
+def test_a_returned_splat_beyond_memory_is_refused():
+    type = "tensor<1000000x1000000xf32>"
+    text = f"""func.func @main() -> {type} {{
+      %0 = stablehlo.constant dense<1.0> : {type}
+      return %0 : {type}
+    }}"""
+    with pytest.raises(passctl.Error, match=r":\d+:\d+: .* over the limit"):
+        passctl_cpu.compile(passctl.parse(text))()
+
+
 def test_start_up_does_not_load_llvm():
     script = (
         "import sys, passctl, passctl_cpu; passctl.parse(''); sys.exit('llvmlite' in sys.modules)"

@@ -8,7 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from passctl import Module, bulk_work, checked_arguments, find_function, function_type, is_tensor
+from passctl import (
+    Error,
+    Module,
+    bulk_work,
+    checked_arguments,
+    find_function,
+    function_type,
+    is_tensor,
+    reserve,
+)
 from passctl_cpu.host.program import Program, Statistics
 from passctl_cpu.lowering import private_copy, specialize
 
@@ -56,6 +65,8 @@ class Compiled:
         program = self._programs.get(shapes) or self._specialized(shapes)
         try:
             return _owned(program(arguments), set(map(id, arguments)))
+        except Error as error:
+            raise self._function.blamed(error) from None
         except MemoryError:
             raise self._function.error("there is not enough memory to run it") from None
 
@@ -79,6 +90,7 @@ def _owned(results: Sequence[Any], taken: set[int]) -> list[Any]:
             result = tuple([np.array(x) if isinstance(x, np.ndarray) else x for x in result])
         elif isinstance(result, np.ndarray):
             if id(result) in taken or not (result.flags.owndata and result.flags.carray):
+                reserve(result.shape, result.itemsize)  # A splat takes no memory until now.
                 result = np.array(result, order="C")
             taken.add(id(result))
         owned.append(result)

@@ -105,9 +105,9 @@ class Emitter:
             return known
         if not value.type.size:
             return self.code.constant(0, register_type(value.type.element))
-        op = value.owner
-        if op is None or value in self.kernel.stored or self.kernel.stores(value, self, position):
-            return self.load(self.kernel.stored[value], value.type, position)
+        op, kernel = value.owner, self.kernel
+        if op is None or value in kernel.stored or kernel.store_if_wasteful(value, self, position):
+            return self.load(kernel.stored[value], value.type, position)
         if (kept := self._rows.recall(value, position)) is not None:
             return kept
         self.copies[op] += 1

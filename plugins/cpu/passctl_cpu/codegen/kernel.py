@@ -61,14 +61,16 @@ class Kernel:
         self.outputs = [Buffer.of(value.type) for value in outputs]
         self.stages: list[Stage] = []
         self.stored = dict(zip(inputs, self.inputs, strict=True))
+        """The values that lie in memory once the stages so far have run."""
         self.vectorizes = not any(map(_loops_per_element, ops))
         self._order: dict[Value | None, int] = {op: number for number, op in enumerate(ops)}
         self._wanted = list(map(Target, map(self._before_reshapes, outputs), self.outputs))
+        """The outputs that no stage writes yet."""
         self._store_early(ops)
         self._store_outputs()
 
-    def stores(self, value: Value, e: Emitter, position: Position) -> bool:
-        """Stores a value in a stage of its own, if computing it at `position` would be wasteful."""
+    def store_if_wasteful(self, value: Value, e: Emitter, position: Position) -> bool:
+        """Gives a value its own stage rather than compute it here. Says whether it is stored."""
         op = value.owner
         if not isinstance(op, Generic) or value in e.goals or op not in self._order:
             return False

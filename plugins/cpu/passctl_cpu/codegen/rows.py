@@ -14,6 +14,7 @@ from passctl_cpu.llvm.memory import advance, allocate, load, store
 
 _MAX_EXTENT = 8192
 _MAX_ROWS = 8
+"""With the longest row, this bounds the stack that a stage takes."""
 
 
 class Rows:
@@ -22,6 +23,7 @@ class Rows:
         self._kept: dict[Reg, Reg] = {}
 
     def note(self, value: Value, position: Position, element: Reg) -> None:
+        """Remembers where an element was computed. It is stored only if `recall` wants it."""
         if element.vector and BITS[element.element] >= 8 and (row := _row(position)):
             self._computed.setdefault((value, row[0]), (element, row[1]))
 

@@ -46,6 +46,7 @@ class Library:
     """Machine code for some functions. Their `addresses` are valid for as long as it lives."""
 
     def __init__(self, functions: Sequence[Code]) -> None:
+        # Functions are compared under the name "@", so that equal ones are compiled once.
         names: dict[str, str] = {}
         chosen = [names.setdefault(code.text("@"), f"f{len(names)}") for code in functions]
         declarations = sorted({line for code in functions for line in code.declarations})

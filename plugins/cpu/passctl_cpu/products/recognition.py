@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MIN_WORK = 4096
 """Multiplications below which a plain loop nest does as well."""
 _MIN_STEPS = 4
+"""Likewise, for the terms of each sum."""
 
 
 def store_product(kernel: Kernel, op: Generic) -> bool:
@@ -114,6 +115,7 @@ def _factor(
     for value, position in reversed(views):
         offset = flatten(position, value.type.shape)
         is_ready = value in kernel.stored and value.type.element is wanted.element
+        # The two tables are added, so no term may depend on both a step and a row or batch.
         mixes = [atom.symbols & {*steps} and atom.symbols - {*steps} for atom in offset.terms]
         if not any(mixes) and (is_ready or value.type.size <= views[0][0].type.size):
             starts, (along,) = _table(offset, batches, own), _table(offset, (), steps)

@@ -70,9 +70,9 @@ def write_multiply(element: str, tile: Tile) -> Code:
         left, right, result, settings, tasks,
         left_rows, left_steps, right_columns, right_steps, result_rows, lines,
     ) = [entry_of(code.parameters[0], number, "ptr") for number in range(11)]  # fmt: skip
-    pack, steps, block_steps, pace, accumulates = _fields(settings, len(Settings._fields))
+    pack, steps, block_steps, pace, accumulates = _fields(settings, Settings)
     task = advance(tasks, code.parameters[1] * len(Tasks._fields), "i64")
-    first_row, end_row, first_column, columns, result_column, next_panel = _fields(task, 6)
+    first_row, end_row, first_column, columns, result_column, next_panel = _fields(task, Tasks)
 
     width, vectors = tile.vectors * code.lanes, range(tile.vectors)
     block = allocate(code, element, BLOCK_STEPS * width)
@@ -114,8 +114,8 @@ def write_multiply(element: str, tile: Tile) -> Code:
     return code
 
 
-def _fields(table: Reg, count: int) -> list[Reg]:
-    return [entry_of(table, number) for number in range(count)]
+def _fields(table: Reg, layout: type[Settings | Tasks]) -> list[Reg]:
+    return [entry_of(table, number) for number in range(len(layout._fields))]
 
 
 def _add_step(

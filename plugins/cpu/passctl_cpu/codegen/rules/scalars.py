@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math as constants
 from collections.abc import Callable
 from functools import partial
+from math import inf
 
 from passctl import Op, Type, f32, index, is_tensor
 from passctl_cpu.codegen import approximations
@@ -15,9 +15,13 @@ from passctl_cpu.codegen.stages import Unsupported
 from passctl_cpu.llvm.code import BITS, Reg
 from passctl_std.ops import arith, math
 
+Lowering = Callable[..., Reg | list[Reg]]
+"""From the registers of an op's operands to those of its results."""
+
 _LIBRARY_COST = 30
 """Instructions that a call of the C library is worth."""
 _MAX_WHOLE_EXPONENT = 64
+"""Up to which a constant exponent becomes multiplications."""
 
 
 def _instruction(opcode: str, a: Reg, b: Reg) -> Reg:
@@ -90,8 +94,6 @@ def _each(function: Callable[..., Reg], names: dict[type[Op], str]) -> dict[type
     return {cls: partial(function, name) for cls, name in names.items()}
 
 
-Lowering = Callable[..., Reg | list[Reg]]
-
 # fmt: off
 LOWERINGS: dict[type[Op], Lowering] = {
     **_each(_instruction, {
@@ -135,8 +137,8 @@ LOWERINGS: dict[type[Op], Lowering] = {
     math.FPowI: lambda x, n: _library("pow", x, n.cast("sitofp", "double")),
     math.IPowI: _integer_power,
     math.IsNaN: lambda x: ~x.equals(x),
-    math.IsInf: lambda x: _size(x).equals(constants.inf),
-    math.IsFinite: lambda x: _size(x) < constants.inf,
+    math.IsInf: lambda x: _size(x).equals(inf),
+    math.IsFinite: lambda x: _size(x) < inf,
     math.ClampF: lambda x, low, high: _intrinsic("maximum", _intrinsic("minimum", x, high), low),
 }
 # fmt: on

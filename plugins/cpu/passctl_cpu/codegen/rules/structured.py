@@ -21,6 +21,7 @@ from passctl_linalg.structure import Combiner, combiners, factors
 from passctl_std.ops import arith
 
 _LONG_COLUMN = 64
+"""Terms from which a sum down a column may gain from wider vectors."""
 
 
 class _Combiner(NamedTuple):
@@ -142,6 +143,8 @@ def _along_lanes(
 
 
 class _LaneSums:
+    """A partial result in each lane, of a reduction by the op `cls`."""
+
     def __init__(self, cls: type[Op], initial: Reg) -> None:
         self._cls, self._initial = cls, initial
         self._on_lanes = _BY_RANK.get(cls, cls)
