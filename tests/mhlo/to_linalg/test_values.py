@@ -286,6 +286,15 @@ def test_sort_is_stable(length, is_static):
     )
 
 
+@pytest.mark.parametrize("k", [1, 7, 60])
+def test_top_k_of_long_rows(k):
+    row = (awkward("f32") * 1003)[:1003]
+    types = "?x1003xf32", f"?x{k}xf32", f"?x{k}xi32"
+    body = "%r:2 = chlo.top_k(%a, k = {}) : tensor<{}> -> (tensor<{}>, tensor<{}>)"
+    rows = [row, list(range(1003)), [0] * 1003]
+    check(body.format(k, *types), types[0], " ".join(types[1:]), {0: rows})
+
+
 @pytest.mark.parametrize("element", ["f32", "bf16", "i32", "ui8", "f64"])
 def test_top_k(element):
     row = awkward(element)
