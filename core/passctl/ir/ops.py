@@ -161,7 +161,8 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
         return all([op.sig.pure or op.sig.terminates for op in self.walk_built()])
 
     def is_used(self) -> bool:
-        return any([result.users for result in self._results or (self,)])
+        results = self._results or (self,)
+        return bool(results[0].users) or any([result.users for result in results])
 
     def ancestors(self) -> Iterator[Op]:
         op = self.parent

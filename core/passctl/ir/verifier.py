@@ -38,18 +38,19 @@ def _verify_regions(parent: Op, dominance: Dominance | None) -> None:
                     for value in op.operands:
                         if value.block is not block or value.order >= op.order:
                             _verify_use(op, value, dominance)
-                sig = op.sig
-                if sig.verified:
-                    if sig.terminates and op.next is not None:
-                        _verify_op(op)
-                elif not op.regions:
-                    _verify_op(op)
-                elif (template := op.template) is None or template not in sig.verified_bodies:
-                    _verify_op(op)
-                    _verify_regions(op, dominance)
-                    if template and type(op).verify is Op.verify:
-                        sig.verified_bodies.add(template)
+                if not op.sig.verified:
+                    _verify_with_regions(op, dominance)
                 op = op.next
+
+
+def _verify_with_regions(op: Op, dominance: Dominance | None) -> None:
+    template, verified = op.template, op.sig.verified_bodies
+    if template is None or template not in verified:
+        _verify_op(op)
+        if op.regions:
+            _verify_regions(op, dominance)
+        if template and type(op).verify is Op.verify:
+            verified.add(template)
 
 
 def _verify_use(op: Op, value: Value, dominance: Dominance) -> None:
@@ -69,7 +70,7 @@ def _verify_op(op: Op) -> None:
             check_shapes(s)
             if not s.read_values:
                 sig.verified_bodies.add(outline)
-                has_context = cls.verify is not Op.verify
+                has_context = cls.verify is not Op.verify or sig.terminates
                 sig.verified = not (has_context or cls.region_fields or cls.successor_fields)
         if op.next is not None and (sig.terminates or op.successors):
             raise Error("must be the last op of its block")

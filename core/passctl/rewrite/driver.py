@@ -79,7 +79,7 @@ class Driver:
         return not any(map(may_repeat_outer_op, filter(None, self._computed)))
 
     def _drain(self) -> None:
-        queue, screened = self._queue, self._screen.known.get
+        queue, computed, screened = self._queue, self._computed, self._screen.known.get
         key: Hashable
         while queue:
             op, mark = queue.popitem()
@@ -92,8 +92,10 @@ class Driver:
             elif not op.users:
                 self._erase(op)
                 continue
-            elif mark is not _FILED and self._merge(op, op.block):
-                continue
+            elif mark is not _FILED:
+                twin = computed[op.block].setdefault(computation(sig, operands), op)
+                if twin is not op and self._merge(op, twin):
+                    continue
             # The common cases of `surroundings` are written out, since every op comes by here.
             if len(operands) == 2:
                 a, b = operands
@@ -112,22 +114,20 @@ class Driver:
 
     # Dead and repeated ops.
 
-    def _merge(self, op: Op, block: Block) -> bool:
+    def _merge(self, op: Op, twin: Op) -> bool:
         """Replaces `op` by an earlier op that computes the same, or by what that became."""
-        known, key = self._computed[block], computation(op.sig, op.operands)
-        value: Value = known.setdefault(key, op)
-        twin = value
+        value: Value = twin
         while value.block is None and value in self._replaced:
             value = self._replaced[value]
         if value is op:
             return False
-        if value.block is block and value.type is op.type:
+        if value.block is op.block and value.type is op.type:
             if value.order < op.order or (value.owner and value.owner.is_before(op)):
                 self._replace(op, (value,))
                 return True
-            if value is twin and isinstance(twin, Op) and twin.operands == op.operands:
+            if value is twin and twin.operands == op.operands:
                 self._replace(twin, (op,))
-        known[key] = op
+        self._computed[op.block][computation(op.sig, op.operands)] = op
         return False
 
     def _settle_compound(self, op: Op, *, is_filed: bool) -> bool:

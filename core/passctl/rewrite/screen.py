@@ -82,8 +82,8 @@ class Screen:
 def surroundings(op: Op) -> Hashable:
     """All that a stand-in shows; `None` for an op that is not screened."""
     operands = op.operands
-    if len(operands) > _MOST_OPERANDS:
-        return None
+    if not 0 < len(operands) <= _MOST_OPERANDS:
+        return None if operands else op.sig
     return (op.sig, *[value.sig for value in operands], *map(operands.index, operands))
 
 

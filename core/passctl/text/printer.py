@@ -129,6 +129,8 @@ class Printer:
                 write(f"{indent}{name}{head}{names[a]}{middle}{names[b]}{tail}{ending}")
             elif len(pieces) == 2:
                 write(f"{indent}{name}{pieces[0]}{names[op.operands[0]]}{pieces[1]}{ending}")
+            elif len(pieces) == 1:
+                write(f"{indent}{name}{pieces[0]}{ending}")
             else:
                 filled = [piece + names[v] for piece, v in zip(pieces, op.operands, strict=False)]
                 write(f"{indent}{name}{''.join(filled)}{pieces[-1]}{ending}")
