@@ -33,6 +33,10 @@ def transformer(layers, *, train=False, width=256, heads=4, length=64):
     return jax.jit(step if train else forward).lower([layer] * layers, x).as_text()
 
 
+def training_step(layers):
+    return transformer(layers, train=True)
+
+
 def _function(lines, result, name="main", arguments=f"%x: {T}"):
     return "\n".join(
         [f"func.func @{name}({arguments}) -> {T} {{", *lines, f"  return {result} : {T}", "}\n"]

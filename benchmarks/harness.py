@@ -9,8 +9,6 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-import numpy as np
-
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 
 
@@ -66,6 +64,7 @@ def run_mlir_passes(module, passes):
 def compile_with_xla(text):
     """A function of arrays that `jax.device_put` has placed."""
     import jax
+    import numpy as np
     from jaxlib import xla_client
 
     devices = xla_client.DeviceList(tuple(jax.devices("cpu")[:1]))

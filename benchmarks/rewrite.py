@@ -6,6 +6,7 @@ Without files it generates a ten-line module, a transformer, and training steps 
 """
 
 import json
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -55,10 +56,9 @@ def stage_row(path):
 
 
 def process_row(path, folder):
-    import passctl
-
+    # Not in this process, since a child's peak memory starts from its parent's.
     generic = folder / "generic.mlir"
-    passctl.save(passctl.load(path), generic, generic=True)
+    whole_process("passctl", "opt", "--mlir-print-op-generic", path, "-o", generic, rounds=1)
     runs = [
         whole_process("passctl", "opt", "--canonicalize", "--cse", path),
         whole_process("iree-opt", "--canonicalize", "--cse", path),
@@ -76,15 +76,16 @@ def process_row(path, folder):
 
 
 def generated(folder):
-    texts = {
-        "ten_lines": generate.chain(7),
-        "decoder": generate.transformer(12),
-        "decoder_train": generate.transformer(12, train=True),
-        "decoder_train_x10": generate.transformer(120, train=True),
+    recipes = {
+        "ten_lines": ("chain", "7"),
+        "decoder": ("transformer", "12"),
+        "decoder_train": ("training_step", "12"),
+        "decoder_train_x10": ("training_step", "120"),
     }
-    for name, text in texts.items():
-        (folder / f"{name}.mlir").write_text(text)
-    return [folder / f"{name}.mlir" for name in texts]
+    for name, recipe in recipes.items():
+        with (folder / f"{name}.mlir").open("w") as stream:
+            subprocess.run([sys.executable, generate.__file__, *recipe], stdout=stream, check=True)
+    return [folder / f"{name}.mlir" for name in recipes]
 
 
 def main(arguments):
