@@ -68,6 +68,7 @@ class Driver:
             self._computed.update(merger.known)
             self._budget = _REWRITES_PER_OP * len(merger.kept) + 1000
             self._queue = dict.fromkeys(reversed(merger.kept), _FILED)
+            del merger  # An op that is erased is then freed while it is in the processor's cache.
             self._drain()
             for op in self._spare:
                 if op.block is not None and not op.users:

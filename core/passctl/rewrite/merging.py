@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from typing import Any
 
 from passctl.ir.blocks import Block, Region
 from passctl.ir.cloning import fingerprint
@@ -25,7 +26,8 @@ class Merger:
 
     def __init__(self, *, across_blocks: bool) -> None:
         self._across_blocks = across_blocks
-        self._stand_ins: dict[Value, Value] = {}
+        self._gone: dict[Op, Any] = {}
+        """The `users` of every op that was merged. Its `next` is then the op that stands for it."""
         self.kept: list[Op] = []
         """The ops that are left, in the order of `Op.walk_built`."""
         self.known: dict[Block | None, Known] = {}
@@ -34,8 +36,6 @@ class Merger:
 
     def run(self, root: Op) -> None:
         self._merge_inside(root, {})
-        self.merged += len(self._stand_ins)
-        self._stand_ins.clear()
 
     def _merge_inside(self, parent: Op, known: Known) -> None:
         traits = type(parent).traits
@@ -68,21 +68,25 @@ class Merger:
 
     def _merge_block(self, block: Block, known: Known, *, in_order: bool) -> None:
         """`in_order` says that the sweep meets every use of the block's values after the value."""
-        stand_ins, keep, first_to_compute = self._stand_ins, self.kept.append, known.setdefault
-        are_current, current = stand_ins.keys().isdisjoint, stand_ins.get
+        gone, keep, first_to_compute = self._gone, self.kept.append, known.setdefault
         following = block.first
         while True:
             if (op := following) is None:
                 return
-            sig, old, following = op.sig, op.operands, op.next
-            operands = old if are_current(old) else tuple(map(current, old, old))
+            sig, following = op.sig, op.next
+            old: tuple[Any, ...] = op.operands
+            operands = old
+            for value in old:
+                if value.users is gone:
+                    operands = _current(old, gone)
+                    break
             if sig.simple:
                 swap = sig.commutes and id(operands[1]) < id(operands[0])  # As `computation` does.
                 twin = first_to_compute((sig, operands[::-1] if swap else operands), op)
                 if twin is not op and in_order:
-                    stand_ins[op] = twin
-                    op.users.clear()
                     op.detach()
+                    op.users, op.next = gone, twin
+                    self.merged += 1
                     continue
             if operands is not old:
                 op.operands = operands
@@ -97,6 +101,15 @@ class Merger:
             else:
                 op.replace_with(twin.results)
                 self.merged += 1
+
+
+def _current(values: tuple[Any, ...], gone: object) -> tuple[Value, ...]:
+    if len(values) == 1:
+        return (values[0].next,)
+    if len(values) == 2:
+        a, b = values
+        return a.next if a.users is gone else a, b.next if b.users is gone else b
+    return tuple([value.next if value.users is gone else value for value in values])
 
 
 def _forget_after(known: Known, count: int) -> None:
