@@ -89,7 +89,7 @@ def dictionary(entries: Mapping[str, Attribute]) -> DictAttr:
 
 
 def dictionary_text(entries: Iterable[tuple[str, Attribute]]) -> str:
-    items = [identifier(k) if v is UNIT else f"{identifier(k)} = {v}" for k, v in entries]
+    items = [identifier(k) if v is UNIT else f"{identifier(k)} = {v!s}" for k, v in entries]
     return f"{{{', '.join(items)}}}"
 
 

@@ -33,7 +33,10 @@ def print_op(
     with bulk_work():
         pieces = Printer(generic=generic, locations=locations, cache=cache).run(op)
     start = 0
-    for end, data in [(i, piece) for i, piece in enumerate(pieces) if type(piece) is bytes]:
+    has_blobs = bytes in map(type, pieces)
+    for end, data in enumerate(pieces if has_blobs else ()):
+        if isinstance(data, str):
+            continue
         yield "".join(cast("list[str]", pieces[start:end]))
         for i in range(0, len(data), _BLOB_STEP):
             yield memoryview(data)[i : i + _BLOB_STEP].hex().upper()
@@ -81,7 +84,7 @@ class Printer:
         return self._names[value]
 
     def names(self, values: Iterable[Value]) -> str:
-        return ", ".join(map(self.name, values))
+        return ", ".join([self._names.get(value) or self.name(value) for value in values])
 
     def share_name(self, argument: Argument, named: Value) -> None:
         """Gives an argument the name of another, for regions that share one argument list."""
@@ -144,7 +147,7 @@ class Printer:
             return []
         if not op.operands and _weights(op):
             return []
-        key = (op.sig, fingerprint(op)) if type(op).region_fields else op.sig
+        key = (op.sig, op.template or fingerprint(op)) if type(op).region_fields else op.sig
         templates = self._templates[inside]
         if key not in templates:
             templates[key] = self._with_other_types(op, inside) or self._make_template(op, inside)

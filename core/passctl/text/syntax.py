@@ -173,8 +173,9 @@ class Syntax:
                     draft[name] = p.operands() if field.kind == "operand" else p.separated(read)
 
         def print(out: Printer, op: Op) -> str:
-            show = out.name if field.kind == "operand" else getattr(out, field.kind)
-            return ", ".join(map(show, _items(op, field)))
+            if field.kind == "operand":
+                return out.names(_items(op, field))
+            return ", ".join(map(getattr(out, field.kind), _items(op, field)))
 
         return _Element(parse, print, field=field)
 

@@ -81,16 +81,19 @@ class Func(Op, dialect=dialect, name="func", results=0, traits=[FUNCTION, SYMBOL
         draft["sym_name"] = p.symbol()
         named: list[Name] = []
 
+        def unnamed() -> tuple[Type, dict[str, Attribute]]:
+            return p.type(), p.optional_dictionary()
+
         def entry() -> tuple[Type, dict[str, Attribute]]:
             if not p.peek("%"):
-                return p.type(), p.optional_dictionary()
+                return unnamed()
             named.append(argument := p.argument())
             assert argument.type is not None
             return argument.type, argument.attributes
 
         inputs, outputs = p.delimited("(", entry, ")"), []
         if p.accept("->"):
-            outputs = p.delimited("(", entry, ")") if p.peek("(") else [(p.type(), {})]
+            outputs = p.delimited("(", unnamed, ")") if p.peek("(") else [(p.type(), {})]
         for field, entries in (("arg_attrs", inputs), ("res_attrs", outputs)):
             if any(attributes for _, attributes in entries):
                 draft[field] = [dictionary(attributes) for _, attributes in entries]
@@ -125,7 +128,9 @@ def _notes(dictionaries: tuple[DictAttr, ...], count: int) -> list[str]:
 
 
 def _annotated(types: Sequence[Type], notes: list[str]) -> str:
-    return ", ".join([f"{type} {note}".rstrip() for type, note in zip(types, notes, strict=True)])
+    return ", ".join(
+        [f"{type.text} {note}".rstrip() for type, note in zip(types, notes, strict=True)]
+    )
 
 
 class Return(Op, dialect=dialect, name="return", results=0, traits=[TERMINATOR]):
