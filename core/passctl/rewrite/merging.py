@@ -69,25 +69,41 @@ class Merger:
     def _merge_block(self, block: Block, known: Known, *, in_order: bool) -> None:
         """`in_order` says that the sweep meets every use of the block's values after the value."""
         gone, keep, first_to_compute = self._gone, self.kept.append, known.setdefault
-        following = block.first
+        following: Any = block.first
+        operands: tuple[Any, ...]
         while True:
             if (op := following) is None:
                 return
-            sig, following = op.sig, op.next
-            old: tuple[Any, ...] = op.operands
-            operands = old
-            for value in old:
-                if value.users is gone:
-                    operands = _current(old, gone)
-                    break
-            if sig.simple:
-                swap = sig.commutes and id(operands[1]) < id(operands[0])  # As `computation` does.
-                twin = first_to_compute((sig, operands[::-1] if swap else operands), op)
-                if twin is not op and in_order:
-                    op.detach()
-                    op.users, op.next = gone, twin
-                    self.merged += 1
-                    continue
+            sig, old, following = op.sig, op.operands, op.next
+            key = operands = old
+            # Every op comes by here, so the common arities, `computation` and `detach` are inlined.
+            if len(old) == 2:
+                a, b = old
+                if a.users is gone:
+                    a = a.next
+                    key = operands = (a, b)
+                if b.users is gone:
+                    b = b.next
+                    key = operands = (a, b)
+                if sig.commutes and id(b) < id(a):
+                    key = (b, a)
+            elif len(old) == 1:
+                if old[0].users is gone:
+                    key = operands = (old[0].next,)
+            elif old:
+                key = operands = tuple([v.next if v.users is gone else v for v in old])
+            twin = first_to_compute((sig, key), op) if sig.simple else op
+            if twin is not op and in_order and following is not None:
+                following.prev = previous = op.prev
+                if previous is None:
+                    block.first = following
+                else:
+                    previous.next = following
+                for value in old:
+                    value.users.pop(op, None)
+                op.block, op.users, op.next = None, gone, twin
+                self.merged += 1
+                continue
             if operands is not old:
                 op.operands = operands
                 for value in operands:
@@ -101,15 +117,6 @@ class Merger:
             else:
                 op.replace_with(twin.results)
                 self.merged += 1
-
-
-def _current(values: tuple[Any, ...], gone: object) -> tuple[Value, ...]:
-    if len(values) == 1:
-        return (values[0].next,)
-    if len(values) == 2:
-        a, b = values
-        return a.next if a.users is gone else a, b.next if b.users is gone else b
-    return tuple([value.next if value.users is gone else value for value in values])
 
 
 def _forget_after(known: Known, count: int) -> None:
