@@ -40,7 +40,8 @@ class Canonicalize(Pass, name="canonicalize"):
         return tuple([r for r in self._all_rules(cls) if r.name not in self.disable_patterns])
 
     def _all_rules(self, cls: type[Op]) -> list[Rule]:
-        return [*[rule for table in self.tables for rule in table.rules(cls)], FOLD]
+        rules = [rule for table in self.tables for rule in table.rules(cls)]
+        return [*rules, FOLD] if cls.operand_fields else rules
 
     def _rule_names(self) -> set[str]:
         plugins, tables = registry(), [table.name for table in self.tables]

@@ -167,18 +167,23 @@ class Driver:
         self._release(used)
 
     def _release(self, values: Sequence[Value]) -> None:
-        """Follows up on values that have lost a user."""
-        for value in values:
+        """Follows up on values that have lost a user, and drops the ops that nothing needs now."""
+        pending = list(values)
+        while pending:
+            value = pending.pop()
             users = value.users
-            if len(users) > 1:
-                continue
-            owner = value.owner
             if users:
-                self._wake((*users, owner))
-            elif owner is not None:
-                # An unused constant is kept to the end, since a later copy can still merge with it.
-                is_constant = owner.sig.simple and not owner.operands
-                (self._spare if is_constant else self._queue)[owner] = None
+                if len(users) == 1 and self._waiting:
+                    self._wake((*users, value.owner))
+            elif (owner := value.owner) is None or owner.block is None:
+                continue
+            elif not owner.sig.simple:
+                self._queue[owner] = None
+            elif owner.operands:
+                owner.detach()
+                pending += owner.operands
+            else:  # An unused constant is kept to the end, since a later copy can merge with it.
+                self._spare[owner] = None
 
     def _wake(self, ops: Iterable[Op | None]) -> None:
         for op in ops:
