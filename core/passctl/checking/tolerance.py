@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from passctl.checking.inputs import leaves
 from passctl.ir.ops import Op
+from passctl.ir.symbols import function_type
 from passctl.ir.types import ComplexType, FloatType, Type, bf16, f64
 from passctl.ir.values import Value
 
@@ -18,13 +19,14 @@ def default_tolerances(module: Op, function: Op) -> list[float]:
     body = function.regions[0]
     bits: dict[Value, int] = {}
     for op in body.block:
-        own = _narrowest([type for each in (op, *op.walk_built()) for type in each.types])
+        whole = (op, *op.walk_built())
+        own = _narrowest([type for each in whole for type in each.types])
         used = [bits.get(value, _WIDEST) for value in op.used_values()]
-        calls = any(each.sig.symbols for each in (op, *op.walk_built()))
+        calls = any(each.sig.symbols for each in whole)
         bits.update(dict.fromkeys(op.results, min(anywhere if calls else own, *used, own)))
     returned = [(bits.get(value, _WIDEST), value.type) for value in body.returned]
     if len(body.blocks) > 1:
-        returned = [(anywhere, type) for type in function.attributes["function_type"].parameters[1]]
+        returned = [(anywhere, type) for type in function_type(function).outputs]
     flat = [min(found, _mantissa(leaf)) for found, type in returned for leaf in leaves([type])]
     return [2 ** (-2 / 3 * found) for found in flat]
 

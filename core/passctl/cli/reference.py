@@ -12,6 +12,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from passctl.cli.console import note, table
+from passctl.cli.switches import use_files
 from passctl.errors import Error, suggestion
 from passctl.ir.fields import REQUIRED, Field
 from passctl.ir.ops import Op
@@ -34,26 +35,19 @@ Files = Annotated[
 ]
 
 
-def _use(files: Files) -> None:
-    for path in files or ():
-        from passctl.plugins.local import use_file
-
-        use_file(path)
-
-
 def schema(files: Files = None) -> None:
     """Print a JSON Schema of pipeline files, for completion in editors."""
     import json
 
     from passctl.pipeline.schema import pipeline_schema
 
-    _use(files)
+    use_files(files)
     print(json.dumps(pipeline_schema(lambda error: note(f"warning: {error}")), indent=2))
 
 
 def list_names(kind: Annotated[Kind, Argument(show_default=False)], files: Files = None) -> None:
     """List what the installed plugins provide."""
-    _use(files)
+    use_files(files)
     print(table(sorted(_rows(kind))))
 
 
@@ -94,7 +88,7 @@ def _summary(cls: type) -> str:
 
 def show(name: Annotated[str, Argument(show_default=False)], files: Files = None) -> None:
     """Show the reference for an op, a pass or a pipeline."""
-    _use(files)
+    use_files(files)
     plugins = registry()
     if name in plugins.passes:
         print("\n".join(_pass_page(name)))

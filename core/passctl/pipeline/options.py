@@ -48,11 +48,12 @@ def option_types(cls: type[Pass]) -> dict[str, Any]:
 
 def make_pass(cls: type[Pass], options: Mapping[str, object]) -> Pass:
     fields, values = option_fields(cls), {}
+    kinds = option_types(cls) if options else {}
     for key, given in options.items():
         if key not in fields:
             hint = suggestion(key, fields) or f"; it has {', '.join(fields) or 'none'}"
             raise OptionError(f"the pass '{cls.name}' has no option '{key}'{hint}", key)
-        values[fields[key].name] = typed(given, option_types(cls)[key], key)
+        values[fields[key].name] = typed(given, kinds[key], key)
     for key, field in fields.items():
         if key not in options and is_required(field):
             raise OptionError(f"the pass '{cls.name}' needs '{key}'", cls.name)

@@ -69,8 +69,9 @@ def _installed(warn: Callable[[Error], None]) -> Iterable[Schema]:
 
 def _pass(name: str, cls: type[Pass]) -> Schema:
     table = _named({"const": name, "description": inspect.getdoc(cls) or ""})
+    kinds = option_types(cls)
     for key, field in option_fields(cls).items():
-        table["properties"][key] = option = _of_type(option_types(cls)[key])
+        table["properties"][key] = option = _of_type(kinds[key])
         if is_required(field):
             table["required"].append(key)
         elif isinstance(field.default, (*_JSON_TYPES, tuple)):

@@ -124,9 +124,7 @@ class Generic(
             p.expect("=")
             draft.attributes |= p.dictionary()
         draft["body"] = p.region()
-        draft.types = []
-        if p.accept("->"):
-            draft.types = p.delimited("(", p.type, ")") if p.peek("(") else [p.type()]
+        draft.types = p.result_types() if p.accept("->") else []
 
     def print_loops(self, out: Printer) -> str:
         maps = self.attributes["indexing_maps"].text

@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from passctl import DYNAMIC, Expression, Op, Placing, Type, Value
-from passctl_mhlo.canonicalize.axes import long_axes
+from passctl_mhlo.canonicalize.axes import inverse, long_axes
 from passctl_mhlo.canonicalize.common import reshaped, spread
 from passctl_mhlo.ops import movement
 from passctl_mhlo.ops.chlo import Square
@@ -41,7 +41,7 @@ class Hlo(Expression):
                 is_known = all(n != DYNAMIC or i in kept for i, n in enumerate(x.type.shape))
                 return (x, axes) if is_known else None
             case movement.Transpose(x, permutation):
-                return x, tuple(map(permutation.index, range(len(permutation))))
+                return x, inverse(permutation)
             case movement.Reshape(x) | movement.DynamicReshape(x) if _keeps_axes(x.type, op.type):
                 moved = dict(zip(long_axes(x.type), long_axes(op.type), strict=True))
                 return x, tuple(map(moved.get, range(x.type.rank)))

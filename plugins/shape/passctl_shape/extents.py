@@ -31,6 +31,7 @@ from passctl import (
 from passctl_shape.algebra import Algebra
 
 Vector = tuple[Extent, ...]
+Contents = Sequence[Extent] | None
 
 MOST_ELEMENTS = 64
 """The elements of larger tensors are data, not extents."""

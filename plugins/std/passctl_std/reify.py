@@ -12,7 +12,6 @@ from passctl import (
     Error,
     Extent,
     Formula,
-    IntType,
     Op,
     Shaped,
     Shapes,
@@ -25,6 +24,7 @@ from passctl import (
 )
 from passctl import tensor as tensor_type
 from passctl_std.ops import arith, tensor
+from passctl_std.ops.common import signless
 from passctl_std.ops.tensor import Mixed
 
 _OPERATORS: dict[str, Callable[[Value, Value], Op]] = {
@@ -110,7 +110,7 @@ class Reifier:
 
     def shape(self, extents: Sequence[Extent], element: Type = index) -> Value:
         """A vector of extents, of type `index` or any integer type."""
-        plain = _signless(element)
+        plain = signless(element)
         items = [
             self.constant(n, plain)
             if isinstance(n, int)
@@ -145,7 +145,7 @@ class Reifier:
         if not is_tensor(source.type):
             return source
         indices = list(map(self.constant, unravel(position, source.type.shape)))
-        plain = self._with_element(source, _signless(source.type.element))
+        plain = self._with_element(source, signless(source.type.element))
         return self._emit(tensor.Extract(plain, indices))
 
     def _apply(self, operator: str, left: Value, right: Value) -> Value:
@@ -162,7 +162,3 @@ def unravel(position: int, shape: Sequence[int]) -> list[int]:
         position, rest = divmod(position, extent)
         inner.insert(0, rest)
     return [position, *inner] if shape else []
-
-
-def _signless(element: Type) -> Type:
-    return IntType(element.width) if isinstance(element, IntType) else element

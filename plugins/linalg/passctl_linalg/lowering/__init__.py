@@ -1,6 +1,6 @@
 """The conversion to linalg, and what its rules are written with."""
 
-from passctl_linalg.lowering.conversion import LinalgConversion, signless, to_linalg
+from passctl_linalg.lowering.conversion import LinalgConversion, to_linalg
 from passctl_linalg.lowering.loops import Read, elementwise, generic, inside, loop_indices, repeat
 from passctl_linalg.lowering.numbers import (
     ByKind,
@@ -28,6 +28,7 @@ from passctl_linalg.lowering.tensors import (
     result_sizes,
     sizes_of,
 )
+from passctl_std.ops.common import signless
 
 __all__ = [
     "ByKind",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from passctl import (
     CALL,
@@ -11,7 +10,6 @@ from passctl import (
     TERMINATOR,
     Builder,
     Conversion,
-    IntType,
     Op,
     RuleTable,
     Signature,
@@ -22,6 +20,7 @@ from passctl import (
     is_tensor,
 )
 from passctl_std.ops import func, tensor
+from passctl_std.ops.common import signless
 
 to_linalg = RuleTable("to-linalg")
 """`(op, b: Converter)`: returns the op's results in linalg, or in ops that have a rule in turn.
@@ -31,15 +30,6 @@ A rule runs once for all the ops of a signature, so of an operand it sees only t
 
 _CARRIERS = ("scf", "cf", "flow", "util")
 """Dialects whose ops pass values on and give their sign no meaning."""
-
-
-@lru_cache(maxsize=4096)
-def signless(type: Type) -> Type:
-    """`type` with `i32` for `ui32` or `si32`, and so on."""
-    element = type.element
-    if isinstance(element, IntType) and element.prefix != "i":
-        return type.with_element(IntType(element.width))
-    return type
 
 
 def _signless_tensor(type: Type) -> Type:

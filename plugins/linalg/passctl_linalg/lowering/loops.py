@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from passctl import Affine, AffineDim, AffineMap, Block, Converter, Op, Region, Value, index
-from passctl_linalg.lowering.conversion import signless
 from passctl_linalg.lowering.numbers import Number, Size, as_number
 from passctl_linalg.lowering.tensors import converted_as, empty, filled, result_sizes
 from passctl_linalg.ops import PARALLEL, REDUCTION, Generic, Index, Yield
 from passctl_std.ops import scf
+from passctl_std.ops.common import signless
 
 Read = tuple[Value, Sequence[Affine]]
 """An input, and its index along each axis in terms of the loops."""

@@ -19,10 +19,9 @@ from passctl import (
     i64,
     index,
 )
-from passctl_linalg.lowering.conversion import signless
 from passctl_std.ops import arith
 from passctl_std.ops import complex as complexes
-from passctl_std.ops.common import make_constant
+from passctl_std.ops.common import make_constant, signless
 
 MakeOp = Callable[..., Op]
 

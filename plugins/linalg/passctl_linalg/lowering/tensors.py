@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from passctl import Converter, Op, Type, Value, dense_from_bytes, index
-from passctl_linalg.lowering.conversion import LinalgConversion, signless
+from passctl_linalg.lowering.conversion import LinalgConversion
 from passctl_linalg.lowering.numbers import Number, Size, as_number
 from passctl_linalg.ops import Fill
 from passctl_std.ops import tensor
-from passctl_std.ops.common import make_constant
+from passctl_std.ops.common import make_constant, signless
 from passctl_std.reify import Reifier
 
 

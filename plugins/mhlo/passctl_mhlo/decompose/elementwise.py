@@ -11,7 +11,7 @@ from passctl_mhlo.decompose.shapes import Extents
 from passctl_mhlo.decompose.table import decomposition
 from passctl_mhlo.decompose.terms import Term, complex_, computed, floor, is_finite, terms, where
 from passctl_mhlo.ops import chlo, mhlo_only
-from passctl_mhlo.ops.elementwise import Compare, Multiply, Select, Tan
+from passctl_mhlo.ops.elementwise import Multiply, Select, Tan
 from passctl_mhlo.ops.sources import Constant
 
 _FORMULAS: dict[tuple[type[Op], ...], Callable[..., Term]] = {
@@ -144,9 +144,7 @@ def static_broadcast_binary(op: chlo.BroadcastBinary, b: Builder) -> Value | Non
         return None
     extents = _result_extents(op, b)
     lhs, rhs = [extents.broadcast(x, op.result_axes(x)) for x in op.operands]
-    if isinstance(op, chlo.BroadcastCompare):
-        return Compare(lhs, rhs, op.direction, op.compare_type)
-    return op.plain(lhs, rhs)
+    return op.on_expanded(lhs, rhs)
 
 
 @decomposition

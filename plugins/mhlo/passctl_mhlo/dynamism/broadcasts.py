@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from passctl import Builder, Op, Shapes, Value, dense, index, infer_types
 from passctl_mhlo.decompose.table import decomposition
 from passctl_mhlo.ops import chlo
-from passctl_mhlo.ops.elementwise import Compare, Select
+from passctl_mhlo.ops.elementwise import Select
 from passctl_mhlo.ops.movement import DynamicBroadcastInDim
 from passctl_shape import ops as shape
 from passctl_std.ops import arith, tensor
@@ -17,13 +17,7 @@ from passctl_std.ops import arith, tensor
 def dynamic_broadcast_binary(op: chlo.BroadcastBinary, b: Builder) -> Value | None:
     if not _is_dynamic(op):
         return None
-
-    def plain(lhs: Value, rhs: Value) -> Op:
-        if isinstance(op, chlo.BroadcastCompare):
-            return Compare(lhs, rhs, op.direction, op.compare_type)
-        return op.plain(lhs, rhs)
-
-    return _broadcasting(op, [op.result_axes(x) for x in op.operands], plain, b)
+    return _broadcasting(op, [op.result_axes(x) for x in op.operands], op.on_expanded, b)
 
 
 @decomposition

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from passctl import Extent, Op
+from passctl import Op
 from passctl_mhlo.ops import control_flow, elementwise, movement
-from passctl_shape.extents import MOST_ELEMENTS, Extents, Facts, extent_rules, item_at
-
-Contents = Sequence[Extent] | None
+from passctl_shape.extents import MOST_ELEMENTS, Contents, Extents, Facts, extent_rules, item_at
 
 _OPERATORS: dict[type[Op], str] = {
     elementwise.Add: "+",

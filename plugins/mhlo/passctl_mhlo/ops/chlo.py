@@ -199,6 +199,10 @@ class BroadcastBinary(Op, dialect=chlo, traits=[PURE], returns=ANY):
         axes = self.broadcast_dimensions
         return axes is None or low in (0, high) or len(axes) == low == len({*axes} & {*range(high)})
 
+    def on_expanded(self, lhs: Value, rhs: Value) -> Op:
+        """The op that computes the result from operands of one shape."""
+        return self.plain(lhs, rhs)
+
     def result_element(self) -> Type:
         return self.lhs.type.element
 
@@ -339,6 +343,9 @@ class BroadcastCompare(BroadcastBinary, name="broadcast_compare"):
     direction: str = attribute(DIRECTION, key="comparison_direction")  # type: ignore[misc]
     compare_type: str | None = attribute(COMPARE_TYPE, default=None)
     plain = elementwise.Compare
+
+    def on_expanded(self, lhs: Value, rhs: Value) -> Op:
+        return elementwise.Compare(lhs, rhs, self.direction, self.compare_type)
 
     def result_element(self) -> Type:
         return i1

@@ -8,17 +8,8 @@ from itertools import combinations, zip_longest
 
 from passctl import Extent, Op, Unknown, Value, is_tensor
 from passctl_shape import ops
-from passctl_shape.extents import Extents, Facts, Vector, extent_rules, item_at
+from passctl_shape.extents import Contents, Extents, Facts, Vector, extent_rules, item_at
 
-Contents = Sequence[Extent] | None
-
-_OPERATORS: dict[type[Op], str] = {
-    ops.Add: "+",
-    ops.Mul: "*",
-    ops.Div: "//",
-    ops.Max: "max",
-    ops.Min: "min",
-}
 _MOST_COMPARED = 16
 
 
@@ -83,12 +74,12 @@ def broadcast(op: ops.Broadcast, known: Extents) -> Contents:
     return [reduce(lambda a, b: known.algebra.apply("broadcast", a, b), c) for c in columns]
 
 
-@extent_rules.on(*_OPERATORS)
+@extent_rules.on(*ops.ARITHMETIC)
 def arithmetic(op: Op, known: Extents) -> Contents:
     left, right = map(known.contents, op.operands)
     if left is None or right is None or len(left) != len(right):
         return None
-    operator = _OPERATORS[type(op)]
+    operator = ops.ARITHMETIC[type(op)]
     return [known.algebra.apply(operator, a, b) for a, b in zip(left, right, strict=True)]
 
 

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from passctl import Extent, Op, Unknown
-from passctl_shape.extents import Extents, Facts, extent_rules, item_at
+from passctl import Op, Unknown
+from passctl_shape.extents import Contents, Extents, Facts, extent_rules, item_at
 from passctl_std.ops import arith, scf, tensor
-
-Contents = Sequence[Extent] | None
 
 _OPERATORS: dict[type[Op], str] = {
     arith.AddI: "+",

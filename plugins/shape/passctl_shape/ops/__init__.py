@@ -16,6 +16,7 @@ from passctl_shape.ops.constraints import (
 )
 from passctl_shape.ops.library import FunctionLibrary, ShapeFunc, ShapeReturn
 from passctl_shape.ops.shapes import (
+    ARITHMETIC,
     AnyShape,
     Broadcast,
     Concat,
@@ -67,6 +68,7 @@ from passctl_shape.ops.types import (
 )
 
 __all__ = [
+    "ARITHMETIC",
     "Add",
     "AnyShape",
     "Assuming",

@@ -32,7 +32,6 @@ from passctl import (
     region,
     types_text,
 )
-from passctl_shape.ops.shapes import arrow_types
 from passctl_shape.ops.sizes import BareNumber
 from passctl_shape.ops.types import SHAPE, WITNESS, dialect, witness_type
 
@@ -112,7 +111,7 @@ class Assuming(Op, dialect=dialect, name="assuming", results=VARIADIC, traits=[P
 
     @classmethod
     def parse_body(cls, p: Parser, draft: Draft) -> None:
-        draft.types = arrow_types(p)
+        draft.types = p.result_types() if p.accept("->") else []
         draft["body"] = body = p.region()
         block = body.blocks[-1] if body.blocks else body.append(Block())
         if block.last is None or not block.last.has_trait(TERMINATOR):

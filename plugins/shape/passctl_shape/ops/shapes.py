@@ -39,7 +39,7 @@ from passctl import (
     tensor_of,
     types_text,
 )
-from passctl_shape.ops.sizes import TYPED, Computation
+from passctl_shape.ops.sizes import TYPED, Add, Computation, Div, Mul
 from passctl_shape.ops.types import (
     EXTENT_TENSOR,
     SHAPE,
@@ -268,17 +268,10 @@ class Reduce(Op, dialect=dialect, name="reduce", results=VARIADIC, traits=[PURE,
 
     @classmethod
     def parse_results(cls, p: Parser, draft: Draft) -> None:
-        draft.types = arrow_types(p)
+        draft.types = p.result_types() if p.accept("->") else []
 
     def print_results(self, out: Printer) -> str:
         return f"-> {results_text(tuple(self.types))}" if self.types else ""
-
-
-def arrow_types(p: Parser) -> list[Type]:
-    """An optional `-> type` or `-> (types)`."""
-    if not p.accept("->"):
-        return []
-    return p.delimited("(", p.type, ")") if p.peek("(") else [p.type()]
 
 
 class Yield(Op, dialect=dialect, name="yield", results=0, traits=[TERMINATOR]):
@@ -296,3 +289,7 @@ class DebugPrint(Op, dialect=dialect, name="debug_print", returns=exactly(shape_
     """Prints a shape or size to standard error, and passes it on."""
 
     x: Value = operand(exactly(shape_type, size_type))
+
+
+ARITHMETIC: dict[type[Op], str] = {Add: "+", Mul: "*", Div: "//", Max: "max", Min: "min"}
+"""The operator that each op applies to extents."""

@@ -10,14 +10,6 @@ from passctl_shape.ops.types import SHAPE
 from passctl_shape.passes.constraints import failure_message
 from passctl_shape.passes.target import Form, Scalar, Target, Vector, builtin_type
 
-_OPERATORS: dict[type[Op], str] = {
-    ops.Add: "+",
-    ops.Mul: "*",
-    ops.Div: "//",
-    ops.Max: "max",
-    ops.Min: "min",
-}
-
 
 class Lowering:
     """Replaces shape ops, in program order, by the ops that a `Target` emits."""
@@ -168,7 +160,7 @@ class Lowering:
         return t.fold(t.length(vector), 1, lambda i, total: t.apply("*", total, t.at(vector, i)))
 
     def _arithmetic(self, op: Op) -> Form:
-        t, operator = self.t, _OPERATORS[type(op)]
+        t, operator = self.t, ops.ARITHMETIC[type(op)]
         if not SHAPE.accepts(op.type):
             return t.apply(operator, *map(t.scalar, op.operands))
         a, b = map(t.vector, op.operands)

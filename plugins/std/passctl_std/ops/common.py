@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from passctl import (
     ELEMENTWISE,
@@ -33,6 +34,15 @@ from passctl_std.ops.codecs import FASTMATH, NO_FLAGS
 def is_signless(type: Type) -> bool:
     """Whether the elements are integers without a sign, `i1` included and `index` not."""
     return isinstance(type.element, IntType) and type.element.prefix == "i"
+
+
+@lru_cache(maxsize=4096)
+def signless(type: Type) -> Type:
+    """`type` with `i32` for `ui32` or `si32`, and so on."""
+    element = type.element
+    if isinstance(element, IntType) and element.prefix != "i":
+        return type.with_element(IntType(element.width))
+    return type
 
 
 FIXED_INTEGERS = Constraint("a signless integer, or a tensor of them", is_signless)
