@@ -141,11 +141,12 @@ def test_ctrl_c_leaves_the_old_file(write):
     assert (running.returncode, path.read_text()) == (130, MODEL)
 
 
-def test_a_closed_pipe_ends_quietly(write):
-    running = process("opt", write("m.mlir", MODEL), stdout=subprocess.PIPE)
+@pytest.mark.parametrize("command", ["opt", "stats", "opt -o /dev/stdout"])
+def test_a_closed_pipe_ends_quietly_as_for_any_unix_tool(write, command):
+    running = process(*command.split(), write("m.mlir", MODEL), stdout=subprocess.PIPE)
     running.stdout.close()
     assert running.stderr.read() == ""
-    assert running.wait() != 0
+    assert running.wait() == 141
 
 
 @pytest.mark.parametrize(

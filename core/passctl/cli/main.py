@@ -41,7 +41,9 @@ def main(arguments: list[str] | None = None) -> None:
                 app(arguments, prog_name="passctl")
             finally:
                 sys.stdout.flush()
-    except BrokenPipeError:
+    except (BrokenPipeError, SystemExit) as end:  # typer answers the first with the second.
+        if isinstance(end, SystemExit) and not isinstance(end.__context__, BrokenPipeError):
+            raise
         sys.exit(141)
     except Exception as fault:
         report_error(as_error(fault))
