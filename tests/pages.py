@@ -11,8 +11,12 @@ _BLOCK = re.compile(r"(?ms)((?:^[^\n`][^\n]*\n|^`[^`][^\n]*\n)*)\n^```(\w+)\n(.*
 def page(name, *sections):
     """The page's text, or that of some of its sections."""
     text = (ROOT / "docs" / name).read_text()
-    parts = {part.partition("\n")[0]: part for part in text.split("\n## ")}
-    return "\n".join(parts[section] for section in sections) or text
+    return "\n".join(_section(text, heading) for heading in sections) or text
+
+
+def _section(text, heading):
+    """Up to the next heading of the same level, or of a higher one."""
+    return re.search(rf"(?ms)^(##+) {re.escape(heading)}\n.*?(?=^(?!\1#)##+ |\Z)", text)[0]
 
 
 def python_of(text):

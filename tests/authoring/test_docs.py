@@ -1,13 +1,14 @@
 """The documentation's code and commands, as written."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from pages import follow, page, python_of
+from pages import ROOT, follow, page, python_of
 
 HERE = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
@@ -25,13 +26,15 @@ def test_the_tutorial_works_from_a_wheel(installed, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["python-api.md", "builtin.md"])
-def test_the_python_api(name, tmp_path):
-    subprocess.run([sys.executable, "-c", python_of(page(name))], cwd=tmp_path, check=True)
+def test_the_python_api(tmp_path):
+    script = python_of(page("python-api.md"))
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 def test_the_reference_is_a_sound_plugin(passctl_in):
-    Path("grid.py").write_text(python_of(page("plugin-reference.md")))
+    ops = page("defining-a-dialect.md", "Ops", "Types and attributes")
+    rules = page("rules.md", "Rules", "Passes and conversions")
+    Path("grid.py").write_text(python_of(ops + rules))
     Path("tiles.mlir").write_text("""
       func.func @main(%x: tensor<?x2xf32>) -> tensor<?x12xf32>
           attributes {grid.of = !grid.mesh<[2, 4], f32>, grid.with = #grid.halo<1, "wrap">} {
@@ -51,15 +54,33 @@ def test_the_reference_is_a_sound_plugin(passctl_in):
 
 
 def test_several_devices(tmp_path):
-    follow(page("devices.md"), tmp_path, HERE)
+    follow(page("evaluation.md", "Several devices"), tmp_path, HERE)
 
 
-def test_jax_and_iree(tmp_path):
-    for package in ("jax", "iree.compiler", "iree.runtime"):
-        pytest.importorskip(package)
-    follow(page("frameworks.md", "Inside JAX", "Files from JAX", "IREE"), tmp_path, HERE)
+def test_jax(tmp_path):
+    pytest.importorskip("jax")
+    follow(page("frameworks.md", "Inside JAX", "Files from JAX"), tmp_path, HERE)
 
 
 def test_weights(tmp_path):
     pytest.importorskip("jax")
-    follow(page("weights.md"), tmp_path, HERE)
+    follow(page("passes.md", "Weights"), tmp_path, HERE)
+
+
+def test_every_link_leads_somewhere():
+    def anchors(path):
+        headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    broken = []
+    for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", path.read_text()):
+            target = path.parent / file if file else path
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{path.name}: {file}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text()))
+    assert listed == {path.name for path in ROOT.glob("docs/*.md")}

@@ -77,7 +77,7 @@ def test_ops_are_printed_and_read_as_mlir_does(written, name):
 
 def test_the_page_gives_the_share_with_a_custom_syntax(written):
     total, found = map(sum, zip(*[figures(written[1][name]) for name in UPSTREAM], strict=True))
-    assert re.search(rf"Of the {total} ops[^.]+, {found} get all", page("tablegen.md"))
+    assert re.search(rf"Of the {total} ops[^.]+, {found} get all", page("defining-a-dialect.md"))
 
 
 def test_the_code_is_tidy_and_typed(written):

@@ -119,11 +119,12 @@ loom.func @main(%x: !open, %w: tensor<3xf32>) -> (!open, tensor<3xf32>) {
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     home = tmp_path_factory.mktemp("loom")
+    interfaces = page("defining-a-dialect.md", "Interfaces")
     files = {
         "loom-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: loom\nVersion: 1.0\n",
         "loom-1.0.dist-info/entry_points.txt": "[passctl]\nloom = loom_hooks\n",
         "loom_hooks.py": HOOKS,
-        "loom_ops.py": python_of(page("interfaces.md")),
+        "loom_ops.py": python_of(interfaces + page("rules.md", "Dataflow analyses")),
         "loom_more.py": MORE,
         "model.mlir": MODULE,
     }

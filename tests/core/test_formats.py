@@ -232,7 +232,7 @@ def test_types_and_attributes_have_formats():
 
 
 def test_the_page_is_a_plugin(write):
-    write("buffer.py", python_of(page("formats.md")))
+    write("buffer.py", python_of(page("defining-a-dialect.md", "Assembly formats")))
     body = "%1 = read %arg0[] volatile align 8 : tensor<f32>\n    done"
     text = (
         f"buffer.kernel @f(%arg0: tensor<f32>, %arg1: !buffer.tile<f32, rows = 4>) {{\n    {body}"

@@ -54,7 +54,8 @@ def install(write, tmp_path, monkeypatch, request):
 
 @pytest.fixture
 def acme(install):
-    install("acme", python_of(page("tools.md")))
+    tools = page("plugin-reference.md", "Commands and tools")
+    install("acme", python_of(tools + page("rules.md", "What an op costs")))
 
 
 def test_a_command(acme):

@@ -109,4 +109,4 @@ def test_moving_layouts_keeps_values(steps, shared):
 def test_the_page(tmp_path):
     pytest.importorskip("iree.compiler")
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-    follow(page("iree.md", "Steering IREE's fusion"), tmp_path, os.environ | {"PATH": path})
+    follow(page("lowering.md", "IREE"), tmp_path, os.environ | {"PATH": path})

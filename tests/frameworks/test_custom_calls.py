@@ -132,4 +132,4 @@ assert "jax" not in sys.modules and "jaxlib" not in sys.modules
 
 def test_the_manual():
     peers.jax()
-    exec(pages.python_of(pages.page("custom-calls.md")), {})
+    exec(pages.python_of(pages.page("evaluation.md", "Callbacks")), {})
