@@ -35,6 +35,7 @@ def convolution(strides, padding, *dilations, groups=1):
         (convolution((2, 1), "SAME", None, (1, 2), groups=2), [(2, 5, 6, 4), (3, 3, 2, 6)]),
         (convolution((1, 2), [(2, 1), (-1, 3)], (2, 3), None), [(1, 4, 5, 2), (3, 4, 2, 3)]),
         (jax.grad(lambda x: lax.reduce_window(x, -jnp.inf, lax.max, (3, 3), (2, 2), "SAME").sum()), [(32, 32)]),
+        (lax.erfc, [(64,)]),
         (lambda x: jnp.sort(x, axis=0), [(64, 8)]),
         (lambda x: jnp.cumsum(x, axis=0), [(64, 8)]),
         (lambda x: jnp.fft.rfft(x), [(8, 64)]),

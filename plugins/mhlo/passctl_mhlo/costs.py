@@ -128,6 +128,11 @@ def _decomposed(name: str, operands: tuple[Type, ...], result: Type) -> Region |
 
 
 @cost
+def multiply_add(op: elementwise.Fma, m: Meter) -> Cost:
+    return Cost(2 * m.size(op))
+
+
+@cost
 def chooses(op: chlo.BroadcastCompare | chlo.BroadcastSelect, m: Meter) -> Cost:
     return Cost(m.size(op))
 
