@@ -66,6 +66,17 @@ def test_resources_become_constants(tmp_path):
     assert "dense_resource<w>" in str(module)
 
 
+def test_other_resources_are_never_lost(tmp_path):
+    peers.jax()
+    text, path = 'module {}\n{-# external_resources: {tool: {a: "x"}} #-}', tmp_path / "m.mlirbc"
+    with pytest.raises(passctl.Error, match=r"cannot hold the resources tool\.a"):
+        passctl.save(passctl.parse(text), path)
+    assert not path.exists()
+    peers.mlir_opt(text, "--emit-bytecode", "-o", str(path))
+    with pytest.raises(passctl.Error, match=r"would lose data.*'tool'"):
+        passctl.load(path)
+
+
 def test_shape_computations_become_stablehlo(tmp_path):
     peers.jax()
     module = passctl.parse("""func.func @main(%x: tensor<?x4xf32>, %y: tensor<f32>) -> tensor<?x4xf32> {

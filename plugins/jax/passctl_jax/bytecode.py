@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -41,7 +40,10 @@ def portable_artifact(module: Module, version: str | None = None) -> bytes:
     """
     if module.resources:
         names = ", ".join([".".join(path[1:]) for path in module.resources])
-        warnings.warn(f"a portable artifact cannot hold the resources {names}", stacklevel=1)
+        raise Error(
+            f"a portable artifact cannot hold the resources {names};"
+            " write text, or delete them from the section {-# ... #-} of the input"
+        )
     if isinstance(marked := module.attributes.get(_VERSION_KEY), StringAttr):
         version = version or marked.value
         module = module.clone()
@@ -141,6 +143,8 @@ def _jaxlib(failure: str, advice: str = "") -> Iterator[Any]:
             f"{failure}: this jaxlib lacks a part that passctl needs ({_first_line([], error)}); "
             f"run pip install jaxlib=={_TESTED_JAXLIB}"
         ) from None
+    if dropped := [reason for reason in reasons if "external resources" in reason]:
+        raise Error(f"{failure}: jaxlib would lose data ({dropped[0]}); give the module as text")
 
 
 def _context() -> Any:
