@@ -49,9 +49,15 @@ def test_arrays_keep_their_types(write, element, suffix):
 
 
 @pytest.mark.parametrize("element", NARROW)
-def test_what_numpy_saves_opens_and_is_no_native_type(write, element):
+def test_what_numpy_saves_is_never_taken_for_another_type(write, element):
     np.savez("x.npz", np.array([1, 2, 3], NARROW[element]))
-    assert "[1 2 3]" in cli("eval", write("m.mlir", identity(element)), "--input", "x.npz").stdout
+    done = cli("eval", write("m.mlir", identity(element)), "--input", "x.npz")
+    if element in ("bf16", "f8E5M2"):
+        assert "[1 2 3]" in done.stdout
+    else:  # The same bytes are other numbers in another of these types.
+        assert done.status == 1 and "has lost its type" in done.stderr
+        assert "has lost the type" in cli("eval", "m.mlir", "--expect", "x.npz").stderr
+    assert cli("opt", "m.mlir", "--cse", "--check", "--input", "x.npz").status == 0
     for other in ("f16", "i16", "i8", "ui8", "i1"):
         assert cli("eval", write("m.mlir", identity(other)), "--input", "x.npz").status == 1
 
@@ -71,11 +77,54 @@ def test_views_and_scalars_are_saved_by_value(write, suffix):
         ("in10 out0 in2", [2, 0]),
         ("weight arr_0", [1, 0]),
         ("out1 out0", [1, 0]),
+        ("in1 x", [1, 0]),
+        ("y in2 in0 z", [2, 0, 1, 3]),
     ],
 )
 def test_no_argument_is_dropped(write, keys, taken):
     np.savez("x.npz", **{key: i for i, key in enumerate(keys.split())})
     assert passctl.read_arrays(["x.npz"]) == taken
+
+
+def test_numbered_arguments_keep_their_places_whatever_the_order_of_the_files(write):
+    np.savez("weights.npz", in1=1, in2=2)
+    np.savez("x.npz", 0)
+    for files in (["x.npz", "weights.npz"], ["weights.npz", "x.npz"]):
+        assert passctl.read_arrays(files) == [0, 1, 2]
+    assert passctl.read_arrays(["x.npz", "x.npz"]) == [0, 0]
+    with pytest.raises(passctl.Error, match="both hold argument 1"):
+        passctl.read_arrays(["weights.npz", "weights.npz"])
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "message"),
+    [
+        ("x.npz", "in0 arr_0", "are the same argument"),
+        ("x.safetensors", "layers.2.w layers.10.w", "'layers.10.w' or 'layers.2.w' comes first"),
+    ],
+)
+def test_an_order_that_is_in_doubt_is_refused(write, file, keys, message):
+    passctl.save_arrays(file, dict.fromkeys(keys.split(), 1))
+    with pytest.raises(passctl.Error, match=message):
+        passctl.read_arrays([file])
+
+
+@pytest.mark.parametrize("change", [(b"(4,)", b"(4,("), (b"<f8", b"<,8"), (b"'descr", b"b'escr")])
+def test_a_damaged_header_is_refused(write, change):
+    np.save(path := Path("x.npy"), np.ones(4))
+    path.write_bytes(path.read_bytes().replace(*change))
+    with pytest.raises(passctl.Error, match="is not a"):
+        passctl.load_arrays(path)
+
+
+@pytest.mark.parametrize(("field", "value"), [(8, 1), (10, 9)], ids=["encrypted", "deflate64"])
+def test_an_archive_that_python_cannot_open_is_refused(write, field, value):
+    np.savez(path := Path("x.npz"), np.ones(4))
+    data = bytearray(path.read_bytes())
+    data[data.index(b"PK\1\2") + field] = value
+    path.write_bytes(data)
+    with pytest.raises(passctl.Error, match="is not a"):
+        passctl.load_arrays(path)
 
 
 @pytest.mark.parametrize("suffix", [".npy", ".npz", ".safetensors"])

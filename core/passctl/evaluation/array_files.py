@@ -12,7 +12,9 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
@@ -27,6 +29,8 @@ INPUT_KEY = re.compile(r"(?:in|arr_|arg)(\d+)")
 RESULT_KEY = re.compile(r"out(\d+)")
 _E5M2_HEADER = b"{'descr': '<f1'"
 """What `numpy.save` writes for `float8_e5m2`, and `numpy.load` refuses."""
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, RuntimeError)
+_BAD_ARRAY = (ValueError, EOFError, TypeError, SyntaxError, TokenError)
 
 
 def load_arrays(path: str | os.PathLike[str], *, mapped: bool = False) -> dict[str, Array]:
@@ -46,32 +50,59 @@ def load_arrays(path: str | os.PathLike[str], *, mapped: bool = False) -> dict[s
             with zipfile.ZipFile(stream) as archive:
                 names = archive.namelist()
                 return {name.removesuffix(".npy"): _from_npy(archive.open(name)) for name in names}
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+    except (*_BAD_ARCHIVE, *_BAD_ARRAY):
         raise Error(f"{path} is not a .npy or .npz file of plain arrays") from None
 
 
 def read_arrays(sources: Iterable[Any]) -> list[Any]:
-    """Flat arguments, from arrays and paths.
-
-    A file gives `in0`, `in1`, ... and then its other arrays. The results `out0`, `out1`, ...
-    are arguments only if it has nothing else.
-    """
+    """Flat arguments, from arrays and paths, in their order. But `in2` never comes before two."""
     arrays: list[Any] = []
+    early: dict[int, Array] = {}
     for source in sources:
         if not isinstance(source, str | os.PathLike):
             arrays += leaves([source])
             continue
-        stored = load_arrays(source)
-        inputs, results = _numbered(stored, INPUT_KEY), _numbered(stored, RESULT_KEY)
-        numbered = {*inputs, *results}
-        keys = inputs + [key for key in stored if key not in numbered]
-        arrays += [stored[key] for key in keys or results]
+        for position, array in _arguments_in(Path(source)):
+            if position <= len(arrays):
+                arrays.append(array)
+            elif early.setdefault(position, array) is not array:
+                raise Error(f"{source} and a file before it both hold argument {position}")
+    for position in sorted(early):
+        arrays.insert(position, early[position])
     return arrays
 
 
-def _numbered(keys: Iterable[str], pattern: re.Pattern[str]) -> list[str]:
-    pairs = [(int(found[1]), key) for key in keys if (found := pattern.fullmatch(key))]
-    return [key for _, key in sorted(pairs)]
+def _arguments_in(path: Path) -> list[tuple[int, Array]]:
+    """`in0`, `in1`, ... with their numbers, and then the others with 0.
+
+    The results `out0`, `out1`, ... are arguments only if the file has nothing else.
+    """
+    stored = load_arrays(path)
+    inputs, results = _numbered(stored, INPUT_KEY), _numbered(stored, RESULT_KEY)
+    for (number, key), (next_number, next_key) in pairwise(inputs):
+        if number == next_number:
+            raise Error(f"'{key}' and '{next_key}' in {path} are the same argument")
+    numbered = {key for _, key in inputs + results}
+    named = [key for key in stored if key not in numbered]
+    if path.suffix == ".safetensors":
+        _require_one_order(named, path)
+    keys = inputs + [(0, key) for key in named] or [(0, key) for _, key in results]
+    return [(number, stored[key]) for number, key in keys]
+
+
+def _numbered(keys: Iterable[str], pattern: re.Pattern[str]) -> list[tuple[int, str]]:
+    return sorted([(int(found[1]), key) for key in keys if (found := pattern.fullmatch(key))])
+
+
+def _require_one_order(names: list[str], path: Path) -> None:
+    """JAX takes `layers.10` before `layers.2` from a dictionary, and after it from a list."""
+    by_number = sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    for first, other in zip(names, by_number, strict=True):
+        if first != other:
+            raise Error(
+                f"{path} does not say whether '{first}' or '{other}' comes first; name the arrays"
+                " in0, in1, ..., or match them by name with the pass bind-arguments"
+            )
 
 
 def save_arrays(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:

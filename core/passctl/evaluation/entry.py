@@ -47,7 +47,10 @@ def checked_arguments(function: Op, arrays: Sequence[Any]) -> list[Any]:
             )
         array, dtype = np.asarray(given), optional_dtype(type.element)
         if dtype is not None and (array.dtype != dtype or not fits(array.shape, type)):
-            raise function.error(f"{what} is {array.dtype}{list(array.shape)}, but must be {type}")
+            message = f"{what} is {array.dtype}{list(array.shape)}, but must be {type}"
+            if array.dtype.type is np.void:
+                message += "; numpy.save has lost its type, which passctl.save_arrays keeps"
+            raise function.error(message)
         return array
 
     return [check(arrays[i], type, f"argument {i} of @{name}") for i, type in enumerate(types)]

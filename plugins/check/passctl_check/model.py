@@ -17,9 +17,11 @@ from passctl import (
     Module,
     NoRule,
     Op,
+    Type,
     Value,
     arguments_for,
     checked_arguments,
+    dtype_of,
     find_function,
     fits,
     generate_inputs,
@@ -57,6 +59,8 @@ class Entry:
         is_asked_for = given is not None or check.tolerance is not None or bool(check.backend)
         self._misfit: Error | None = None
         if given is not None:
+            if len(given) == len(side.input_types):
+                given = list(map(_with_type, given, side.input_types))
             self.inputs, function = given, side.function
             try:
                 self.inputs = leaves(checked_arguments(function, arguments_for(function, given)))
@@ -172,6 +176,13 @@ class Entry:
             with suppress(Error, _Stop):  # What was seen before a failure still counts.
                 self.evaluate(module, run)
         return found
+
+
+def _with_type(array: Any, type: Type) -> Any:
+    """The reproducers of 0.1.0 hold `f8` and `i4` as bare bytes. Both sides read those alike."""
+    if getattr(array, "dtype", None) != np.dtype("V1") or not 1 < type.storage.width <= 8:
+        return array
+    return array.view(dtype_of(type)) if dtype_of(type).kind == "V" else array
 
 
 def _one(array: Any, value: Value) -> Any:

@@ -57,8 +57,8 @@ def compare(results: Sequence[Any], expected: Sequence[Any], tolerance: float = 
 
 
 def _verdict(got: Array, want: Array, tolerance: float) -> Verdict:
-    if want.dtype.kind == "V" and want.dtype.name.startswith("void"):  # Saved without its type.
-        want = want.view(got.dtype) if want.itemsize == got.itemsize else want
+    if want.dtype.type is np.void:
+        raise Error("numpy.save has lost the type of a result, which passctl.save_arrays keeps")
     # NumPy has no bf16, so frameworks' outputs are often saved in a wider type.
     if got.shape != want.shape or is_inexact(got) != is_inexact(want):
         return Verdict(False, np.inf, f"is {kind_of(got)}, but should be {kind_of(want)}")
