@@ -157,6 +157,12 @@ def test_opt_takes_passes_as_mlir_opt_does(passes):
     assert passctl("opt", *passes, stdin=MODEL).stdout.count("stablehlo.add") == 1
 
 
+@pytest.mark.parametrize("flag", ["--to-linalg{fuse=false}", "--to-linalg=fuse=false"])
+def test_a_flag_takes_options_in_either_form(flag):
+    done = passctl("opt", flag, "--mlir-timing", stdin=MODEL)
+    assert "linalg.generic" in done.stdout and "linalg-fuse-elementwise-ops" not in done.stderr
+
+
 def test_opt_reports_what_it_is_asked_to():
     done = passctl(
         "opt",
@@ -243,6 +249,8 @@ def test_eval_names_a_wrong_argument(write, arrays, message):
         ("list pipelines", "to-flow"),
         ("show stablehlo.transpose", "Permutes the axes"),
         ("show inline", "max-growth"),
+        ("show convert-to-linalg", "default false"),
+        ("show canonicalize", "default []"),
         ("show optimize", "canonicalize"),
     ],
 )

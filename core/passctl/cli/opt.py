@@ -96,11 +96,11 @@ def opt(
 
 
 def _read_arguments(arguments: list[str], text: str) -> tuple[str, Pipeline]:
-    flags = [argument[2:].partition("=") for argument in arguments if argument.startswith("--")]
+    flags = [_name_and_options(argument[2:]) for argument in arguments if argument.startswith("--")]
     files = [argument for argument in arguments if not argument.startswith("--")]
     flags = [flag for flag in flags if flag[0] not in _MEANINGLESS]
     plugins = registry()
-    for name, _, _ in flags:
+    for name, _ in flags:
         is_step = name in plugins.passes or name in plugins.pipelines or name.endswith(".toml")
         if not is_step and name.startswith(("mlir-", "allow-", "split-", "verify-")):
             raise Error(
@@ -109,7 +109,7 @@ def _read_arguments(arguments: list[str], text: str) -> tuple[str, Pipeline]:
 
     def read_flags() -> Contents:
         found = Contents()
-        for name, _, options in flags:
+        for name, options in flags:
             found.steps += named_steps(name, options, found.files)
         return found
 
@@ -119,6 +119,14 @@ def _read_arguments(arguments: list[str], text: str) -> tuple[str, Pipeline]:
     if flags and text:
         raise Error("give passes either as flags or in --pass-pipeline, since their order matters")
     return files[0] if files else "-", Pipeline.parse(text) if text else pipeline
+
+
+def _name_and_options(flag: str) -> tuple[str, str]:
+    """Of `name=options`, or of `name{options}` as in a pipeline's text."""
+    if braced := re.fullmatch(r"([^={]+)\{(.*)\}", flag, re.DOTALL):
+        return braced[1], braced[2]
+    name, _, options = flag.partition("=")
+    return name, options
 
 
 def _sources(file: str, split: bool) -> Iterator[Source]:

@@ -111,10 +111,20 @@ def _page(title: str, cls: type) -> Iterator[str]:
         yield f"\nRuns after: {', '.join(requires)}"
     kinds, rows = describe_options(cls), []
     for key, field in option_fields(cls).items():
-        default = "" if field.default is dataclasses.MISSING else f"default {field.default!r}"
-        rows.append((f"  {key}", kinds[key], default, field.metadata.get("help", "")))
+        rows.append(
+            (f"  {key}", kinds[key], _default(field.default), field.metadata.get("help", ""))
+        )
     if rows:
         yield f"\nOptions:\n{table(rows)}"
+
+
+def _default(value: object) -> str:
+    """As users would write it in TOML, which spells these values as JSON does."""
+    if value is dataclasses.MISSING or value is None:
+        return ""
+    import json
+
+    return f"default {json.dumps(value, default=str)}"
 
 
 def _op_page(name: str, cls: type[Op]) -> Iterator[str]:

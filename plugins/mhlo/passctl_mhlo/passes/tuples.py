@@ -36,7 +36,7 @@ class ExpandTuples(Pass, name="expand-hlo-tuples"):
     """Flattens the tuples in the arguments and results of the entry function, at any depth.
 
     Each leaf gets the attributes of its tuple, and calls of the function follow. A module without
-    that function is left alone. With `every_function`, all the others are flattened too.
+    that function is left alone. With `every-function`, all the others are flattened too.
     """
 
     entry_function: str = "main"
