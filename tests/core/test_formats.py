@@ -233,9 +233,8 @@ def test_types_and_attributes_have_formats():
 
 def test_the_page_is_a_plugin(write):
     write("buffer.py", python_of(page("defining-a-dialect.md", "Assembly formats")))
-    body = "%1 = read %arg0[] volatile align 8 : tensor<f32>\n    done"
-    text = (
-        f"buffer.kernel @f(%arg0: tensor<f32>, %arg1: !buffer.tile<f32, rows = 4>) {{\n    {body}"
-    )
+    text = """func.func @f(%arg0: tensor<f32>, %arg1: !buffer.tile<f32, rows = 4>) {
+    %0 = buffer.read %arg0[] volatile align 8 : tensor<f32>
+    return"""
     outcome = run_command(["passctl", "opt", "--load-plugin", "buffer.py"], text + "}")
-    assert text.replace("%1", "%0") in outcome.stdout, outcome.stderr
+    assert text in outcome.stdout, outcome.stderr

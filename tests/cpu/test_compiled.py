@@ -167,7 +167,7 @@ def test_start_up_does_not_load_llvm():
 
 
 def test_the_manual():
-    exec(python_of(page("native.md")), {"__name__": "manual"})
+    exec(python_of(page("native.md") + page("rules.md", "Native rules")), {"__name__": "manual"})
 
 
 def test_a_nested_module_keeps_its_kernels_to_itself():
