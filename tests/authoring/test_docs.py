@@ -53,6 +53,43 @@ def test_the_reference_is_a_sound_plugin(passctl_in):
     assert "Repeats `x`" in passctl_in("show", "grid.tile", "--load-plugin", "grid.py").stdout
 
 
+OPS_OF_THE_RULES = """
+from collections.abc import Sequence
+from passctl import *
+
+class Base(Op, dialect=Dialect("my"), traits=[PURE]):
+    x: Value = operand(TENSOR)
+
+class Gelu(Base, name="gelu"): ...
+class Silu(Base, name="silu"): ...
+class RowSum(Base, name="row_sum"): ...
+class SizesOf(Base, name="sizes_of"): ...
+
+class Softplus(Base, name="softplus"):
+    def shape(self, s):
+        return s.of(self.x)
+
+class Crop(Base, name="crop"):
+    sizes: Value = operand(TENSOR)
+"""
+
+
+def test_the_rules_for_extents_fusion_and_linalg(passctl_in):
+    extents = page("rules.md", "Symbolic extents").partition("###")[0]
+    rules = python_of(extents + page("rules.md", "Fusion rules", "Lowering to linalg"))
+    Path("my.py").write_text(OPS_OF_THE_RULES + rules)
+    Path("my.mlir").write_text("""
+      !t = tensor<?x4xf32>
+      func.func @main(%x: !t) -> !t {
+        %0 = "my.sizes_of"(%x) : (!t) -> tensor<2xi64>
+        %1 = "my.crop"(%x, %0) : (!t, tensor<2xi64>) -> !t
+        %2 = "my.softplus"(%1) : (!t) -> !t
+        return %2 : !t
+      }""")
+    lowered = passctl_in("opt", "my.mlir", "--load-plugin", "my.py", "--to-linalg").stdout
+    assert "math.log" in lowered and "my." not in lowered
+
+
 def test_several_devices(tmp_path):
     follow(page("evaluation.md", "Several devices"), tmp_path, HERE)
 
