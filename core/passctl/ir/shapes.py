@@ -54,7 +54,7 @@ class Shapes:
     def values(self, value: Value) -> list[Extent]:
         """The elements of an integer tensor that holds extents, such as an output shape."""
         self.read_values = True
-        if not value.type.static or value.type.size > _MOST_EXTENTS:
+        if not value.type.static or value.type.size > MOST_EXTENTS:
             raise UnknownRank(f"the length of {value.type} is not known")
         if (literal := value.literal) is not None:
             return list(literal.values)
@@ -113,7 +113,7 @@ class Shapes:
         return [found] if isinstance(found, (Shaped, Type)) else found
 
 
-_MOST_EXTENTS = 1024
+MOST_EXTENTS = 1024
 
 
 def _can_match(a: Sequence[Extent], b: Sequence[Extent]) -> bool:
@@ -137,14 +137,14 @@ def infer_types(s: Shapes) -> tuple[Type, ...]:
     return tuple([item.type if isinstance(item, Shaped) else item for item in found])
 
 
-def check_shapes(s: Shapes) -> None:
-    """Raises unless the op's rule holds and allows the declared result types."""
+def check_shapes(s: Shapes) -> Sequence[Shaped | Type] | None:
+    """Raises unless the op's rule holds and allows the declared result types. Gives its answer."""
     try:
         found = s.results()
     except UnknownRank:
-        return
+        return None
     if found is None:
-        return
+        return None
     declared = s.op.sig.result_types
     if len(found) != len(declared):
         raise Error(f"must have {counted(len(found), 'result')}")
@@ -161,3 +161,4 @@ def check_shapes(s: Shapes) -> None:
             item = item.type
         if not compatible(item, type):
             raise Error(f"the result type is {type}, but should be {item}")
+    return found

@@ -7,13 +7,14 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from passctl.errors import Error, counted
-from passctl.ir.attributes import OpaqueAttr, SymbolRef, unescaped
+from passctl.ir.attributes import OpaqueAttr, StringAttr, SymbolRef, unescaped
 from passctl.ir.codecs import I32_ARRAY, Plain
+from passctl.ir.dense import Dense, DenseArray
 from passctl.ir.dialect import COMMUTATIVE, IDEMPOTENT, PURE_ON_VALUES, TERMINATOR
 from passctl.ir.fields import REQUIRED, RESULT_SEGMENT_SIZES, SEGMENT_SIZES, Field
 from passctl.ir.interning import Attribute, InternTable
 from passctl.ir.memrefs import is_memref
-from passctl.ir.types import OpaqueType, Type
+from passctl.ir.types import IntType, OpaqueType, TensorType, Type
 
 if TYPE_CHECKING:
     from passctl.ir.ops import Op
@@ -30,7 +31,7 @@ class Signature:
     __slots__ = (
         "__weakref__", "_symbols", "annotations", "attributes", "cls", "commutes", "mergeable",
         "name", "operand_types", "plain", "pure", "result_types", "simple", "spelling",
-        "terminates", "type", "values", "verified", "verified_bodies",
+        "terminates", "type", "values", "verified", "verified_bodies", "verified_constants",
     )  # fmt: skip
 
     def __init__(
@@ -67,6 +68,8 @@ class Signature:
         self.commutes = COMMUTATIVE in cls.traits and len(operand_types) == 2
         self.verified = False
         self.verified_bodies: set[Hashable] = set()
+        self.verified_constants: set[Hashable] | None = None
+        """For a shape rule that reads its operands' values, those with which it has held."""
         self._symbols: tuple[str, ...] | None = None
 
     def _field_values(self) -> dict[str, Any]:
@@ -138,7 +141,7 @@ class Signature:
         if self._symbols is None:
             found: list[str] = []
             for attribute in (*self.attributes.values(), *self.result_types):
-                for part in attribute.walk():
+                for part in () if _is_plain_data(attribute) else attribute.walk():
                     if isinstance(part, SymbolRef):
                         found += (part.name, *part.nested)
                     elif isinstance(part, (OpaqueAttr, OpaqueType)):
@@ -171,6 +174,15 @@ class Signature:
                 attributes[field.key] = field.codec.encode(self.values[field.name], spelling)
         name = f"{spelling}.{self.cls.mnemonic}"
         return signature(self.cls, name, self.operand_types, self.result_types, attributes)
+
+
+def _is_plain_data(attribute: Attribute) -> bool:
+    """Most attributes are, and need not be searched for symbols."""
+    if isinstance(attribute, Dense):
+        attribute = attribute.type
+    if isinstance(attribute, TensorType):
+        return not attribute.is_special
+    return isinstance(attribute, (DenseArray, IntType, StringAttr))
 
 
 def _symbols_in(text: str) -> list[str]:

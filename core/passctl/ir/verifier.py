@@ -13,7 +13,7 @@ from passctl.ir.dialect import GRAPH, SYMBOL_TABLE
 from passctl.ir.dominance import Dominance
 from passctl.ir.ops import Op
 from passctl.ir.relations import check_relations
-from passctl.ir.shapes import Shapes, check_shapes
+from passctl.ir.shapes import MOST_EXTENTS, Shapes, check_shapes
 from passctl.ir.signature import NOT_A_VALUE
 from passctl.ir.symbols import symbol_name
 from passctl.ir.values import Value
@@ -46,6 +46,8 @@ def _verify_regions(parent: Op, dominance: Dominance | None) -> None:
 
 def _verify_with_regions(op: Op, dominance: Dominance | None) -> None:
     sig, shared = op.sig, op.shared_body
+    if sig.verified_constants and _small_constants(op) in sig.verified_constants:
+        return
     if shared and (shared in sig.verified_bodies or _is_sound_copy(op.clone())):
         sig.verified_bodies.add(shared)
         if sig.cls.verify is not Op.verify or sig.cls.parent_traits or sig.terminates:
@@ -99,10 +101,19 @@ def _verify_alone(op: Op) -> None:
         _verify_types(op)
     s = Shapes(op, verifying=True)
     check_shapes(s)
+    has_context = cls.verify is not Op.verify or sig.terminates or cls.parent_traits
+    stands_alone = not (has_context or cls.region_fields or cls.successor_fields)
     if not s.read_values:
         sig.verified_bodies.add(outline)
-        has_context = cls.verify is not Op.verify or sig.terminates or cls.parent_traits
-        sig.verified = not (has_context or cls.region_fields or cls.successor_fields)
+        sig.verified = stands_alone
+    elif stands_alone:
+        sig.verified_constants = sig.verified_constants or set()
+        sig.verified_constants.add(_small_constants(op))
+
+
+def _small_constants(op: Op) -> Hashable:
+    """All that a shape rule may read of the operands' values."""
+    return tuple([x.literal if 0 <= x.type.size <= MOST_EXTENTS else None for x in op.operands])
 
 
 def _verify_in_place(op: Op) -> None:
