@@ -78,6 +78,7 @@ def passctl_rules() -> dict[str, dict[str, str | list[str]]]:
             "check": [_EVALUATE, f"{_EVALUATE}.checks"],
         },
         "refine": {"stablehlo": [f"passctl_mhlo.dynamism.{m}" for m in ("refine", "custom_calls")]},
+        "static-form": {"stablehlo": "passctl_mhlo.dynamism.refine"},
         "to-linalg": dict.fromkeys(("stablehlo", "chlo", "sdy"), "passctl_mhlo.to_linalg"),
         "to-storage": dict.fromkeys(every_dialect, "passctl_mhlo.to_storage"),
         "to-upstream": dict.fromkeys(("stablehlo", "check"), "passctl_mhlo.assertions"),

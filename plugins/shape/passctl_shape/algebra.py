@@ -74,6 +74,8 @@ class Algebra:
 
     def normal(self, extent: Extent, resolve: Callable[[Extent], Extent] = lambda n: n) -> Extent:
         """The normal form of what a shape rule computed. `resolve` may know more of its leaves."""
+        if isinstance(extent, int):
+            return extent
         spine: list[Formula] = []  # A sum over many operands leans to the left.
         while isinstance(extent, Formula):
             spine.append(extent)

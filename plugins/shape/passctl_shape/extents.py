@@ -292,7 +292,9 @@ def _is_followed(type: Type, dims: Vector) -> bool:
 def _is_open(value: Value) -> bool:
     """Whether the op behind a value may tell more than its type does."""
     type = value.type
-    return not type.static or holds_extents(type) or not (is_tensor(type) or type.is_float)
+    if holds_extents(type):
+        return value.literal is None
+    return not (type.static and (is_tensor(type) or type.is_float))
 
 
 def _inputs(op: Op) -> Sequence[Value]:

@@ -31,7 +31,8 @@ def passctl_rules() -> dict[str, dict[str, str]]:
             "shape": "passctl_shape.contents.shape",
             **dict.fromkeys(("arith", "scf", "tensor"), "passctl_shape.contents.std"),
         },
-        "refine": dict.fromkeys(("shape", "cf", "tensor"), "passctl_shape.refinement.rules"),
+        "refine": dict.fromkeys(("shape", "cf"), "passctl_shape.refinement.rules"),
+        "static-form": {"tensor": "passctl_shape.refinement.rules"},
         "to-storage": {"shape": "passctl_std.storage"},
         "reference": {"shape": "passctl_shape.evaluate"},
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from passctl import Op
+from passctl_mhlo.canonicalize.predicates import compares_values, holds
 from passctl_mhlo.ops import control_flow, elementwise, movement
 from passctl_shape.extents import MOST_ELEMENTS, Contents, Extents, Facts, extent_rules, item_at
 
@@ -19,6 +20,14 @@ _OPERATORS: dict[type[Op], str] = {
 @extent_rules.on(*_OPERATORS)
 def arithmetic(op: Op, known: Extents) -> Contents:
     return known.elementwise(op, _OPERATORS[type(op)])
+
+
+@extent_rules(when=lambda op: op.lhs.type.is_integer and compares_values(op))
+def compare(op: elementwise.Compare, known: Extents) -> Contents:
+    left, right = known.numbers(op.lhs), known.numbers(op.rhs)
+    if left is None or right is None:
+        return None
+    return [holds(op.direction, a, b) for a, b in zip(left, right, strict=False)]
 
 
 @extent_rules

@@ -5,12 +5,43 @@ from __future__ import annotations
 import operator
 
 import passctl
-from passctl import Value
+from passctl import Op, Value
+from passctl_mhlo.canonicalize import dynamic
 from passctl_mhlo.dynamism.canonicalize import SHAPE_ASSERTION
 from passctl_mhlo.ops.control_flow import CustomCall
+from passctl_mhlo.ops.convolution import DynamicConv
 from passctl_mhlo.ops.elementwise import Convert
-from passctl_mhlo.ops.movement import BitcastConvert, Pad, SetDimensionSize, Slice
-from passctl_shape.refinement import Refiner, narrowed, refine
+from passctl_mhlo.ops.indexing import DynamicGather
+from passctl_mhlo.ops.movement import (
+    BitcastConvert,
+    DynamicBroadcastInDim,
+    DynamicPad,
+    DynamicReshape,
+    Pad,
+    RealDynamicSlice,
+    SetDimensionSize,
+    Slice,
+)
+from passctl_shape.refinement import Refiner, narrowed, refine, static_form
+
+
+def _is_ordinary(op: Op) -> bool:
+    """Other ops are checked and get their types first, and `canonical` then makes them static."""
+    is_special = any([type.is_special for type in (*op.operand_types, op.type)])
+    has_ranks = op.spelling == "stablehlo"
+    return has_ranks and not (op.type.static or op.annotations or is_special)
+
+
+# A `dynamic_iota` is left out, since a small one is better folded.
+for _cls, _rule in (
+    (DynamicBroadcastInDim, dynamic.known_output_shape),
+    (DynamicReshape, dynamic.known_output_shape),
+    (RealDynamicSlice, dynamic.known_slice_ranges),
+    (DynamicPad, dynamic.known_padding),
+    (DynamicGather, dynamic.known_slice_sizes),
+    (DynamicConv, dynamic.known_convolution_padding),
+):
+    static_form.on(_cls, when=_is_ordinary)(_rule)
 
 
 @refine(where={"target": SHAPE_ASSERTION})
@@ -23,7 +54,7 @@ def decide_assertion(op: CustomCall, b: Refiner) -> list[Value] | None:
     return None if condition is None else []
 
 
-@refine(when=lambda op: not op.annotations)
+@static_form(when=lambda op: not op.annotations)
 def drop_cast(op: Convert | BitcastConvert, b: Refiner) -> Value | None:
     is_cast = op.type.element is op.x.type.element
     return op.x if is_cast and narrowed(op.type, op.x.type) is op.x.type else None

@@ -6,11 +6,14 @@ from typing import ClassVar
 
 from passctl import Dense, Op, Type, Value, index
 from passctl_mhlo.ops import hlo
+from passctl_mhlo.ops.sources import Constant
 from passctl_shape import refinement
 from passctl_shape.refinement import Refiner
 
 
 class _HloRefiner(Refiner):
+    constant_classes = (Constant,)
+
     def make_constant(self, literal: Dense) -> Op | None:
         own = literal.type.element is not index and hlo.make_constant(literal, literal.type)
         return own or super().make_constant(literal)

@@ -1,6 +1,8 @@
-"""The table `refine`, and the builder that its rules get."""
+"""The tables `refine` and `static-form`, and the builder that their rules get."""
 
 from __future__ import annotations
+
+from typing import ClassVar
 
 from passctl import (
     Block,
@@ -24,9 +26,16 @@ refine = RuleTable("refine")
 """`(op, b: Refiner)`, for what an op's shape rule cannot say. The op has its refined operands and
 its old result types. Returns its replacement, the op after changing it, or `None`."""
 
+static_form = RuleTable("static-form")
+"""As `refine`, but run once for like ops. So a rule may read only the op, its operands' types and
+their literals. It returns the first operand, one new op on the leading operands, or `None`."""
+
 
 class Refiner(Builder):
     """Emits a refined copy. A subclass may keep constants and casts in one dialect."""
+
+    constant_classes: ClassVar[tuple[type[Op], ...]] = ()
+    """Constants of these classes are already as `make_constant` would have them."""
 
     def __init__(self, block: Block, anchor: Op | None = None, like: Op | None = None) -> None:
         super().__init__(block, anchor, like)

@@ -25,7 +25,8 @@ from passctl import (
     symbols,
 )
 from passctl_shape.extents import holds_extents
-from passctl_shape.refinement.builder import Refiner, refine
+from passctl_shape.refinement.builder import Refiner, refine, static_form
+from passctl_shape.refinement.outcomes import Outcome
 from passctl_shape.refinement.regions import Known, Refinement, Work, cast_returned
 from passctl_shape.refinement.types import is_static, narrowed
 
@@ -47,7 +48,7 @@ class Specializer:
         self._sources: dict[Op, Op] = {}
         self._targets: dict[Op, FunctionInterface] = {}
         self._active: set[Op] = set()
-        self._outcomes: dict[Hashable, Op] = {}
+        self._outcomes: dict[Hashable, Outcome] = {}
         self._can_gain = cache(_can_gain)
 
     def run(self) -> None:
@@ -156,7 +157,10 @@ def _can_gain(function: Op) -> bool:
     if not all(map(is_static, inputs)) or any(map(holds_extents, outputs)):
         return True
     return any(
-        isinstance(op, CallInterface) or refine.rules_for(op) or not all(map(is_static, op.types))
+        isinstance(op, CallInterface)
+        or not all(map(is_static, op.types))
+        or refine.rules_for(op)
+        or static_form.rules_for(op)
         for op in function.walk_built()
     )
 

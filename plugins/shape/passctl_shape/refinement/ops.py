@@ -9,6 +9,8 @@ from passctl import (
     Error,
     Op,
     Region,
+    RuleTable,
+    Shaped,
     Shapes,
     Type,
     Value,
@@ -20,7 +22,7 @@ from passctl import (
     verify,
 )
 from passctl_shape.extents import MOST_ELEMENTS, holds_extents
-from passctl_shape.refinement.builder import Refiner, refine
+from passctl_shape.refinement.builder import Refiner, refine, static_form
 from passctl_shape.refinement.types import is_static, narrowed, with_extents
 
 
@@ -28,22 +30,19 @@ def refine_op(
     op: Op, operands: Sequence[Value], regions: Sequence[Region], b: Refiner
 ) -> Sequence[Value]:
     """Emits what `op` is on these operands. If it cannot take their types, it gets its old ones."""
-    new, is_lenient = b.emit(op.rebuild(operands, regions=regions)), type(op).dialect.lenient
-    for rule in refine.rules_for(new):
-        if (found := rule.function(new, b)) is not None:
-            results = b.values(found)
-            if found is not new:
-                new.erase()
+    new = b.emit(op.rebuild(operands, regions=regions))
+    if (results := _replaced(new, refine, b)) is not None:
+        return results
+    if (results := _replaced(new, static_form, b)) is not None:
+        if not (simpler := next((x.owner for x in results if x not in operands), None)):
             return results
-    has_rule = type(op).shape is not Op.shape or op.has_trait(ELEMENTWISE)
-    arguments = [x for region in regions if region.blocks for x in region.arguments]
-    if (is_lenient or has_rule) and all([is_static(x.type) for x in arguments]):
-        try:
-            _refine_types(new, b, is_lenient=is_lenient)
+        new = simpler
+    if type(new).dialect.lenient:
+        if _has_static_arguments(regions):
+            _refine_lenient(new, b)
             return _folded(new, b)
-        except Error:
-            if is_lenient:
-                raise
+    elif _has_shape_rule(new) and _has_static_arguments(regions) and _tries_types(new, b):
+        return _folded(new, b)
     regions = [region.take() for region in regions]
     new.erase()
     return b.emit(op.rebuild(as_declared(op, operands, b), regions=regions)).results
@@ -53,16 +52,56 @@ def as_declared(op: Op, operands: Sequence[Value], b: Refiner) -> list[Value]:
     return list(map(b.cast, operands, op.operand_types))
 
 
-def _refine_types(op: Op, b: Refiner, *, is_lenient: bool) -> None:
-    if op.has_trait(ELEMENTWISE) and op.operands and not is_lenient:
-        op.set_types([narrowed(type, op.operands[-1].type) for type in op.types])
-    elif not all([is_tensor(type) or is_static(type) for type in op.types]):
+def _replaced(op: Op, table: RuleTable, b: Refiner) -> Sequence[Value] | None:
+    """The answer of the first rule that has one."""
+    for rule in table.rules_for(op):
+        if (found := rule.function(op, b)) is not None:
+            results = b.values(found)
+            if found is not op:
+                op.erase()
+            return results
+    return None
+
+
+def _has_static_arguments(regions: Sequence[Region]) -> bool:
+    blocks = [block for region in regions for block in region.view.blocks]
+    return all([is_static(x.type) for block in blocks for x in block.arguments])
+
+
+def _has_shape_rule(op: Op) -> bool:
+    return type(op).shape is not Op.shape or op.has_trait(ELEMENTWISE)
+
+
+def _refine_lenient(op: Op, b: Refiner) -> None:
+    """Its old result types still fit, so one run of its shape rule mostly checks and settles it."""
+    answer = check_shapes(b.known.shapes(op)) or ()
+    if all(map(is_static, op.types)):
+        return
+    inferred = [x.type for x in answer if isinstance(x, Shaped)]
+    if len(inferred) == len(op.types) and all(map(is_static, inferred)):
+        op.set_types(map(narrowed, op.types, inferred))
+    else:
+        _refine_types(op, b)
+
+
+def _tries_types(op: Op, b: Refiner) -> bool:
+    """Gives an op better result types, and tells whether it is valid with them."""
+    try:
+        if op.has_trait(ELEMENTWISE) and op.operands:
+            op.set_types([narrowed(type, op.operands[-1].type) for type in op.types])
+        _refine_types(op, b)
+        verify(op, uses=False)
+    except Error:
+        return False
+    return True
+
+
+def _refine_types(op: Op, b: Refiner) -> None:
+    if not all([is_tensor(type) or is_static(type) for type in op.types]):
         op.set_types(map(narrowed, op.types, _inferred(op)))  # The analysis does not cover tuples.
     if not all(map(is_static, op.types)):
         op.set_types([with_extents(x.type, b.known.dims(x)) for x in op.results])
     check_shapes(b.known.shapes(op))
-    if not is_lenient:
-        verify(op, uses=False)
 
 
 def _inferred(op: Op) -> Sequence[Type]:
@@ -75,15 +114,21 @@ def _inferred(op: Op) -> Sequence[Type]:
 def _folded(op: Op, b: Refiner) -> Sequence[Value]:
     """The results, as constants if they are known and may describe a shape."""
     is_small = all([0 <= type.size <= MOST_ELEMENTS and type.rank < 3 for type in op.types])
-    folded = fold(op, b) if is_small and op.types and not op.annotations else None
-    return b.values(folded) if folded else op.results
+    if not (is_small and op.types) or op.annotations:
+        return op.results
+    # The analysis does shape arithmetic on plain integers, far more quickly than the evaluator.
+    if holds_extents(op.type) and b.known.numbers(op) is not None:
+        return op.results
+    return b.values(folded) if (folded := fold(op, b)) else op.results
 
 
 def settled(value: Value, b: Refiner) -> Value:
     """`value` as a constant if its numbers are known, and with every known extent."""
-    literal = value.literal
-    if literal is None:
-        value = b.cast(value, with_extents(value.type, b.known.dims(value)))
+    if isinstance(value, b.constant_classes):
+        return value
+    if (literal := value.literal) is None:
+        if not value.type.static:
+            value = b.cast(value, with_extents(value.type, b.known.dims(value)))
         numbers = b.known.numbers(value) if holds_extents(value.type) else None
         literal = None if numbers is None else dense(numbers, value.type)
     constant = literal and literal.type is value.type and b.make_constant(literal)

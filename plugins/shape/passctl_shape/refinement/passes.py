@@ -51,9 +51,12 @@ class RefineArguments(Pass, name="refine-arguments"):
         for op in module.walk_built():
             if self.entry_function in op.symbol_uses:
                 raise op.error(f"refers to {name}, whose arguments therefore cannot change")
-        types = [_refinement(function, i, text) for i, text in enumerate(self.types)]
+        parsed = {text: _parsed(text) for text in dict.fromkeys(self.types)}
+        types = [_refinement(function, i, parsed[text]) for i, text in enumerate(self.types)]
         b = self.refiner(entry, entry.first, function)
         for argument, type in zip(arguments, types, strict=True):
+            if type is argument.type:
+                continue
             old, users = argument.type, list(argument.users)
             argument.set_type(type)
             b.like = next(iter(users), function)
@@ -61,11 +64,14 @@ class RefineArguments(Pass, name="refine-arguments"):
         function.update_type()
 
 
-def _refinement(function: Op, position: int, text: str) -> Type:
+def _parsed(text: str) -> Type:
     try:
-        type = parse_type(text)
+        return parse_type(text)
     except Error as error:
         raise Error(f"types: '{text}' is not a type: {error.message}") from None
+
+
+def _refinement(function: Op, position: int, type: Type) -> Type:
     old = function_type(function).inputs[position]
     if not compatible(old, type) or narrowed(type, old) is not type:
         raise function.error(f"argument {position} is {old}, which {type} does not refine")

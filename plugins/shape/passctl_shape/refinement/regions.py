@@ -17,9 +17,9 @@ from passctl import (
     Value,
     widened,
 )
-from passctl_shape.extents import holds_extents
 from passctl_shape.refinement.builder import Refiner
 from passctl_shape.refinement.ops import as_declared, refine_op, settled
+from passctl_shape.refinement.outcomes import Descriptions, Outcome, outcome_of, repeated
 from passctl_shape.refinement.types import narrowed
 
 T = TypeVar("T")
@@ -37,11 +37,12 @@ Known = Type | Value
 class Refinement:
     """The state of one function's copy. The ops that it reads are left as they are."""
 
-    def __init__(self, refine_call: RefineCall, outcomes: dict[Hashable, Op]) -> None:
+    def __init__(self, refine_call: RefineCall, outcomes: dict[Hashable, Outcome]) -> None:
         self._refine_call = refine_call
         self._outcomes = outcomes
-        """What an op became, for the ops that are like it and have like operands."""
+        """By an op's signature, its shared body and the descriptions of its operands."""
         self._constants: dict[Hashable, Op] = {}
+        self._descriptions = Descriptions()
         self._copies: dict[Value, Value] = {}
         self._passed: dict[Value, Known] = {}
         """What was given up in an earlier try at an enclosing loop is not tried again."""
@@ -64,29 +65,40 @@ class Refinement:
         return found
 
     def _inline(self, source: Region, b: Refiner) -> Work[list[Value]]:
-        copies, outcomes = self._copies, self._outcomes
+        copies, outcomes, describe = self._copies, self._outcomes, self._descriptions.__getitem__
         for op in list(source.block)[:-1]:
             operands = [copies[x] for x in op.operands]
-            key = None if op.regions or isinstance(op, CallInterface) else _key(op, operands)
-            if (like := outcomes.get(key)) is not None:
-                if like.literal is None:
-                    copies[op] = b.block.insert(op.rebuild(operands, like.types))
-                else:
-                    copies[op] = self.constant(like, b.block)
+            key = (op.signature, op.regions and op.shared_body, *map(describe, operands))
+            if (outcome := outcomes.get(key)) is None and isinstance(op, b.constant_classes):
+                outcome = Outcome(constant=op)
+            if outcome is None:
+                results = yield from self._results(op, operands, b)
+                copies.update(zip(op.results, results, strict=True))
+                if outcome := outcome_of(op, operands, results):
+                    outcomes[key] = outcome
                 continue
-            b.like = op
-            try:
-                results = yield from self._op(op, operands, b)
-                b.like = op
-                copies.update(zip(op.results, [settled(x, b) for x in results], strict=True))
-            except Error as error:
-                raise op.blamed(error) from None
-            if key and isinstance(new := copies.get(op), Op) and _is_repeatable(op, new, operands):
-                outcomes[key] = new
+            constant, like = outcome
+            if constant is not None:
+                copies[op] = self.constant(constant, b.block)
+            elif like is not None:
+                copies[op] = b.block.insert(repeated(like, op, operands))
+            else:
+                copies[op] = operands[0]
+            if type(op).result_count != 1:  # Then the op is not itself its result.
+                copies.update(zip(op.results, b.values(copies[op]), strict=True))
         return [copies[value] for value in source.returned]
 
+    def _results(self, op: Op, operands: list[Value], b: Refiner) -> Work[list[Value]]:
+        b.like = op
+        try:
+            results = yield from self._op(op, operands, b)
+            b.like = op
+            return [settled(x, b) for x in results]
+        except Error as error:
+            raise op.blamed(error) from None
+
     def _op(self, op: Op, operands: list[Value], b: Refiner) -> Work[Sequence[Value]]:
-        if any([len(region.blocks) > 1 for region in op.regions]):
+        if any([len(region.view.blocks) > 1 for region in op.regions]):
             used = {x: b.cast(self._copies[x], x.type) for x in dict.fromkeys(op.used_values())}
             return b.emit(op.clone(used)).results
         if isinstance(op, ControlFlowInterface):
@@ -200,22 +212,3 @@ def type_of(known: Known) -> Type:
 def cast_returned(region: Region, types: Sequence[Type], b: Refiner) -> None:
     end = region.block.terminator
     end.set_operands(map(b.within(region.block, end).cast, end.operands, types))
-
-
-def _key(op: Op, operands: Sequence[Value]) -> Hashable:
-    """Equal for ops that are refined alike; `None` if more may be known than types and literals."""
-    key: list[Hashable] = [op.signature]
-    for value in operands:
-        type, literal = value.type, value.literal
-        if literal is None and (not type.static or holds_extents(type)):
-            return None
-        key.append(literal or type)
-    return tuple(key)
-
-
-def _is_repeatable(op: Op, new: Op, operands: list[Value]) -> bool:
-    """Whether `new` is a constant, or `op` with other types."""
-    if new.literal is not None:
-        return not new.operands and op.is_pure()
-    is_alike = new.name == op.name and new.attributes == op.attributes
-    return is_alike and list(new.operands) == operands

@@ -5,7 +5,7 @@ from __future__ import annotations
 from passctl import Op, Value
 from passctl_shape import ops
 from passctl_shape.contents.shape import are_broadcastable, are_equal
-from passctl_shape.refinement.builder import Refiner, refine
+from passctl_shape.refinement.builder import Refiner, refine, static_form
 from passctl_shape.refinement.types import narrowed
 from passctl_std.ops import cf, tensor
 
@@ -28,6 +28,6 @@ def decide_assertion(op: ops.CstrRequire | cf.Assert, b: Refiner) -> list[Value]
     return [ops.const_witness() for _ in op.results]
 
 
-@refine
+@static_form
 def drop_cast(op: tensor.Cast, b: Refiner) -> Value | None:
     return op.source if narrowed(op.type, op.source.type) is op.source.type else None

@@ -34,6 +34,8 @@ def with_extents(type: Type, dims: Sequence[Extent] | None) -> Type:
 
 def narrowed(type: Type, other: Type) -> Type:
     """What is known of a value that has both of two compatible types."""
+    if type is other:
+        return type
     if isinstance(type, TupleType) and isinstance(other, TupleType):
         return TupleType(tuple(map(narrowed, type.items, other.items)))
     fits = other.ranked and not (type.ranked and type.rank != other.rank)
