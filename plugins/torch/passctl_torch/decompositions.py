@@ -53,6 +53,26 @@ def _widened(x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
+def _in_f32(op: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    """As PyTorch computes on half floats. A factor, or the sum in a mean, may not fit one."""
+    if getattr(x, "dtype", None) not in (torch.float16, torch.bfloat16) or kwargs.get("dtype"):
+        return NotImplemented
+    for other in args:
+        if isinstance(other, Tensor) and (other.ndim or not x.ndim or other.dtype is x.dtype):
+            return NotImplemented
+    wide = op(x.float(), *args, **kwargs)
+    return wide if wide.is_complex() else wide.to(x.dtype)
+
+
+DECOMPOSITIONS |= {
+    op: partial(_in_f32, op)
+    for op in (
+        *(aten.mul.Tensor, aten.mul.Scalar, aten.div.Tensor, aten.div.Scalar),
+        *(aten.mean.default, aten.mean.dim, aten.round.decimals),
+    )
+}
+
+
 @_decomposes(aten.var_mean.correction)
 def var_mean(
     x: Tensor,
@@ -92,12 +112,35 @@ def var(x: Tensor, *args: Any, **kwargs: Any) -> Any:
     return both if both is NotImplemented else both[0]
 
 
+def _are_signed_integers(x: Tensor, y: Tensor | float) -> bool:
+    return torch.result_type(x, y) in (torch.int8, torch.int16, torch.int32, torch.int64)
+
+
+def _truncation_rounds_up(rest: Tensor, y: Tensor | float) -> Tensor:
+    return (rest != 0) & ((rest < 0) != (y < 0))
+
+
 @_decomposes(aten.remainder.Scalar)
 @_decomposes(aten.remainder.Tensor)
-def remainder(x: Tensor, y: Tensor | float) -> Tensor:
+def remainder(x: Tensor, y: Tensor | float) -> Any:
     """It has the sign of the divisor."""
+    if not _are_signed_integers(x, y):
+        return NotImplemented
     rest = torch.fmod(x, y)
-    return torch.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
+    return torch.where(_truncation_rounds_up(rest, y), rest + y, rest)
+
+
+@_decomposes(aten.div.Scalar_mode)
+@_decomposes(aten.div.Tensor_mode)
+def divide(x: Tensor, y: Tensor | float, *, rounding_mode: str | None = None) -> Any:
+    """torch-mlir would round integers down by way of floats, which have fewer digits."""
+    if rounding_mode != "floor" or not _are_signed_integers(x, y):
+        return NotImplemented
+    quotient = torch.div(x, y, rounding_mode="trunc")
+    return torch.where(_truncation_rounds_up(x - quotient * y, y), quotient - 1, quotient)
+
+
+DECOMPOSITIONS[aten.floor_divide.default] = partial(torch.div, rounding_mode="floor")
 
 
 @_decomposes(aten.squeeze.dims)

@@ -31,7 +31,12 @@ _ALONG_AXES = """
 """
 _OPS = {*_ELEMENTWISE.split(), *_ON_ANY_RANK.split(), *_ALONG_AXES.split()}
 _NEED_AXES = set(_ALONG_AXES.split())
-_MISREAD_UNSIGNED = set(_ELEMENTWISE.split()) - {"convert_element_type"}
+_EXTREMES = {"amax", "amin", "max", "min"}
+_MISREAD = {
+    torch.uint8: {*_ELEMENTWISE.split(), *_EXTREMES, "all", "any"} - {"convert_element_type"},
+    torch.bool: {*_EXTREMES, "clamp"},
+}
+_COMPARISONS = ("eq", "ge", "gt", "le", "lt", "ne")
 _DTYPES = {
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
     *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
@@ -50,9 +55,14 @@ def is_lowered_faithfully(node: Node) -> bool:
         return False
     if name in ("index", "index_put") and any(map(is_mask, node.args[1])):
         return False
-    if name in _MISREAD_UNSIGNED and torch.uint8 in [x.dtype for x in inputs]:
+    if any([name in _MISREAD.get(x.dtype, ()) for x in inputs]):
         return False
-    if "pool" in name and _argument(node, "ceil_mode"):
+    if name in _COMPARISONS and inputs[0].dtype is torch.bool:  # A number would become a truth.
+        return isinstance(node.args[1], Node) or node.args[1] in (0, 1)
+    is_float = results[0].is_floating_point()
+    if is_float and (name == "fmod" or _argument(node, "rounding_mode") == "floor"):
+        return False  # It would start from the rounded quotient.
+    if "pool" in name and (_argument(node, "ceil_mode") or not is_float):
         return False
     return name not in _NEED_AXES or all([x.ndim for x in inputs])
 

@@ -28,7 +28,17 @@ CASES = {
     ],
     "division": lambda x, n, image: [
         n / 2, n // 2, n // -3, n % 3, n % -3, n.fmod(3), n.div(3, rounding_mode="trunc"),
-        x[0] % 2, x[0] // 0.4, x[0].fmod(n[1]), 1 / n, n / n[1],
+        x[0] % 2, x[0] // 0.4, x[0].fmod(n[1]), 1 / n, n / n[1], (n + 2**60) // 3, n // n[1], 9 // n[1],
+    ],
+    "remainders of floats": lambda x, n, image: [
+        x % 0.1, n // 0.1, x.fmod(math.inf), (n * 1e7) % 3, n.byte() % -2,
+    ],
+    "truths and bytes": lambda x, n, image: [
+        (n > 500).amax(1), (n < 500).amin(1), (n > 0) < 3, (n > 0) == 2, (n > 0) == 0, (n > 0).clamp(min=n > 2),
+        n.abs().byte().amax(1), n.byte().any(), F.max_pool2d(n.to(torch.int8)[None], 2),
+    ],
+    "half floats": lambda x, n, image: [
+        x.half() * 7e4, x.half() / 7e4, x.half() * torch.tensor(7e4), (image * 99 + 999).half().mean(),
     ],
     "promotion": lambda x, n, image: [
         n * 0.5, n + x, n < 1.5, n == 2.5, (n > 0) + (n > 2), (n > 0) * x, (n > 0) * 3, n.int() + n,
