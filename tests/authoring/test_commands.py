@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from passctl.plugins.registry import Registry, using_registry
+from passctl_kit.run_lines import CommandFailed, run_line
 
 _numbers = itertools.count()
 
@@ -136,3 +137,9 @@ def test_new_overwrites_nothing(passctl_in):
     Path("passctl-mine/README.md").write_text("mine")
     assert "is in the way" in passctl_in("plugin", "new", "mine").stderr
     assert Path("passctl-mine/README.md").read_text() == "mine"
+
+
+@pytest.mark.parametrize("line", ["passctl opt 'open", "passctl --version | not"])
+def test_a_malformed_run_line_fails_as_a_command(line, tmp_path):
+    with pytest.raises(CommandFailed):
+        run_line(line, tmp_path / "m.mlir")

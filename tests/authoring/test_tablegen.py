@@ -1,5 +1,6 @@
 """`plugin new --tablegen`, on MLIR's own dialects and on one of ours."""
 
+import ast
 import contextlib
 import importlib
 import os
@@ -15,6 +16,7 @@ import peers
 import sample_ops
 from pages import page
 from passctl.testing import run_command
+from passctl_kit.tablegen.code import string
 
 _PDL_TYPES = ["!pdl.value", "!pdl.type", "!pdl.operation", "!pdl.attribute", "!pdl.range<value>", "!pdl.range<type>"]  # fmt: skip
 UPSTREAM = {
@@ -161,6 +163,10 @@ def test_a_dialect_of_ones_own(written):
                 passctl.parse(GADGETS.replace(old, wrong))
 
 
+def test_any_character_survives_in_a_string():
+    assert ast.literal_eval(string("größe \U0001d465")) == "größe \U0001d465"
+
+
 def test_what_is_missing_is_named(write, monkeypatch):
     includes = peers.mlir_includes()
 
@@ -174,6 +180,8 @@ def test_what_is_missing_is_named(write, monkeypatch):
     fails(r"gadget\.td:2:.*EnumAttr\.td.*give its folder with -I", "x", GADGET)
     fails(r"bad\.td:1:", "x", write("bad.td", "def {"))
     fails("define no ops", "x", write("empty.td", ""))
+    fails("define no ops", "x", write("other.td", "class Op; def x : Op;"))
+    fails("without a byte-order mark", "x", write("marked.td", "\ufeff"))
     fails(
         "has a dialect 'arith'", "x", includes / "mlir/Dialect/Arith/IR/ArithOps.td", "-I", includes
     )

@@ -35,11 +35,15 @@ def run_line(line: str, path: Path) -> None:
     """Runs commands joined by `|`. `%s` is the file, `%S` its folder, and `not` wants a failure."""
     places = {"%s": str(path), "%S": str(path.parent)}
     piped = ""
-    for is_pipe, words in groupby(shlex.split(line), "|".__eq__):
+    try:
+        pieces = shlex.split(line)
+    except ValueError as error:
+        raise CommandFailed(str(error)) from None
+    for is_pipe, words in groupby(pieces, "|".__eq__):
         if is_pipe:
             continue
         given = [re.sub("%[sS]", lambda found: places[found[0]], word) for word in words]
-        must_fail = given[0] == "not"
+        must_fail = given[0] == "not" and len(given) > 1
         outcome = run_command([word for word in given[must_fail:] if word != _MERGE_ERRORS], piped)
         if bool(outcome.status) != must_fail or outcome.status == _NOT_FOUND:
             raise CommandFailed(

@@ -49,7 +49,9 @@ def _prefixed(prefix: str, code: Code) -> Code:
 
 
 def string(text: str) -> str:
-    return repr(text) if text.count('"') > text.count("'") else json.dumps(text)
+    if text.count('"') > text.count("'"):
+        return repr(text)
+    return json.dumps(text, ensure_ascii=False)
 
 
 def flat(code: Code) -> str:

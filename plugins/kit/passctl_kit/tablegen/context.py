@@ -106,9 +106,9 @@ def _choose_dialect(records: Records, name: str) -> Record:
     """The files may include those of other dialects."""
     owners = [op["opDialect"] for op in records.of_class("Op")]
     owners = owners or [each["dialect"] for each in records.of_class("AttrOrTypeDef")]
-    dialects: dict[str, Record] = {dialect["name"]: dialect for dialect in owners}
+    dialects: dict[str, Record] = {dialect["name"]: dialect for dialect in owners if dialect}
     if name in dialects or len(dialects) == 1:
-        return dialects.get(name) or owners[0]
+        return dialects.get(name) or next(iter(dialects.values()))
     if not dialects:
         raise Error("the TableGen files define no ops, types or attributes")
     raise Error(f"the files define the dialects {', '.join(dialects)}; give one of those as NAME")

@@ -41,11 +41,9 @@ class Field:
 
 
 class Fields:
-    def __init__(
-        self, op: Record, constraints: Constraints, kinds: Codecs, taken: set[str]
-    ) -> None:
+    def __init__(self, op: Record, constraints: Constraints, kinds: Codecs) -> None:
         self._constraints, self._kinds = constraints, kinds
-        self.taken = _RESERVED | taken
+        self.taken = set(_RESERVED)
         self.all: list[Field] = []
         for role in ("argument", "region", "successor", "result"):
             for key, record in op[f"{role}s"]:

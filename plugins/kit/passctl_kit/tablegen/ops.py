@@ -31,7 +31,7 @@ class OpWriter:
         self._context, self._constraints, self._op = context, constraints, op
         self._name = f"{context.prefix}.{op['opName']}"
         self._traits = Traits(context, op)
-        self._fields = Fields(op, constraints, Codecs(context, "attributes."), set())
+        self._fields = Fields(op, constraints, Codecs(context, "attributes."))
         self._directives: dict[str, str] = {}
         self._body: list[str] = []
         self._methods: list[str] = []

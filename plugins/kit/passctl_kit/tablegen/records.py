@@ -14,7 +14,10 @@ from typing import Any
 from passctl import Error
 
 _TOOL = "llvm-tblgen"
-_MISSING_INCLUDE = re.compile(r"could not find include file", re.IGNORECASE)
+_HINTS = {
+    "could not find include file": "; give its folder with -I",
+    ":1:1: unexpected character": "; TableGen takes UTF-8 without a byte-order mark",
+}
 
 
 class Record:
@@ -113,5 +116,4 @@ def _version(program: str) -> int:
 def _failure(output: str) -> str:
     lines = output.splitlines() or ["it gave no reason"]
     first = next((line for line in lines if "error:" in line), lines[0]).replace("error: ", "")
-    hint = "; give its folder with -I" if _MISSING_INCLUDE.search(first) else ""
-    return first + hint
+    return first + next((hint for sign, hint in _HINTS.items() if sign in first.lower()), "")
