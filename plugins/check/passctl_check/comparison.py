@@ -48,11 +48,13 @@ def aligned(*values: Any) -> list[Array]:
     return compact(first, *others)
 
 
-def differs_in_kind(was: Array, now: Array) -> bool:
-    if was.shape != now.shape:
-        return True
+def changed_kind(was: Array, now: Array) -> str | None:
+    """Says so if the shape or the type has changed. An integer may change its sign."""
     are_integers = float_info(was.dtype) is None and float_info(now.dtype) is None
-    return was.dtype != now.dtype and not (are_integers and was.itemsize == now.itemsize)
+    is_alike = was.dtype == now.dtype or (are_integers and was.itemsize == now.itemsize)
+    if is_alike and was.shape == now.shape:
+        return None
+    return f"was {was.dtype}{list(was.shape)}, but is {now.dtype}{list(now.shape)}"
 
 
 def widened(array: Array) -> Array:

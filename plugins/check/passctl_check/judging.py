@@ -12,8 +12,8 @@ from passctl import Array, Error, NoRule, dtype_of, to_array
 from passctl_check.comparison import (
     Difference,
     aligned,
+    changed_kind,
     difference,
-    differs_in_kind,
     distance,
     float_info,
     magnitude,
@@ -88,9 +88,8 @@ class Trial:
         found = []
         shows_something = not (old and self._sample.inputs) or self._standard.is_exact
         for position, ((subject, was), (_, now)) in enumerate(zip(old, new, strict=True)):
-            if differs_in_kind(was, now):
-                kinds = [f"{array.dtype}{list(array.shape)}" for array in (was, now)]
-                return Counterexample(self._sample, f"{subject} was {kinds[0]}, but is {kinds[1]}")
+            if change := changed_kind(was, now):
+                return Counterexample(self._sample, f"{subject} {change}")
             if example := self._judge(position, subject, was, now):
                 found.append(example)
             some = aligned(was)[0]

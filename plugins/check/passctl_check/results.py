@@ -10,8 +10,8 @@ import numpy as np
 from passctl import Error, Evaluator, Module, counted, dtype_of
 from passctl_check.comparison import (
     aligned,
+    changed_kind,
     difference,
-    differs_in_kind,
     distance,
     float_info,
     relative_errors,
@@ -33,9 +33,8 @@ def beyond_tolerance(
     for position, (old, new) in enumerate(
         zip(map(np.asarray, was), map(np.asarray, now), strict=True)
     ):
-        if differs_in_kind(old, new):
-            kinds = [f"{array.dtype}{list(array.shape)}" for array in (old, new)]
-            return f"result {position} was {kinds[0]}, but is {kinds[1]}"
+        if change := changed_kind(old, new):
+            return f"result {position} {change}"
         with np.errstate(all="ignore"):
             a, b = aligned(old, new)
             wrong = relative_errors(a, b) > tolerance if float_info(a.dtype) else unequal(a, b)
@@ -107,7 +106,7 @@ def final_words(entries: Sequence[Entry], module: Module) -> Iterator[str]:
 def _moved(was: Sequence[Any], now: Sequence[Any]) -> tuple[float, int]:
     """The least tolerance that finite floats meet, and how many other elements differ."""
     pairs = list(zip(map(np.asarray, was), map(np.asarray, now), strict=False))
-    if len(was) != len(now) or any(differs_in_kind(*pair) for pair in pairs):
+    if len(was) != len(now) or any(changed_kind(*pair) for pair in pairs):
         raise Error("their number or their types have changed")
     largest, others = 0.0, 0
     with np.errstate(all="ignore"):
