@@ -209,13 +209,15 @@ if TYPE_CHECKING:
     from passctl.evaluation.arguments import arguments_for, is_inexact, leaves
     from passctl.evaluation.array_files import load_arrays, read_arrays, save_arrays
     from passctl.evaluation.arrays import Array, dtype_of, fits, to_array, to_dense
+    from passctl.evaluation.concrete_shapes import ConcreteShapes
     from passctl.evaluation.entry import checked_arguments, evaluate
-    from passctl.evaluation.evaluator import ConcreteShapes, Evaluator, Jump
+    from passctl.evaluation.evaluator import Evaluator, Jump
     from passctl.evaluation.generation import generate_inputs
     from passctl.evaluation.invocation import Invocation
     from passctl.evaluation.memory import compact, overwrites, reserve, returns_views
     from passctl.evaluation.precision import reads_bits
     from passctl.passes.bind_arguments import bind_arguments
+    from passctl.passes.symbol_dce import drop_dead_symbols
     from passctl.pipeline.plugin_files import use_plugin_file
     from passctl.rewrite.matching import Expression, Placing, either_order
 else:
@@ -226,10 +228,12 @@ else:
         "evaluation.generation": ("generate_inputs",),
         "evaluation.invocation": ("Invocation",),
         "passes.bind_arguments": ("bind_arguments",),
+        "passes.symbol_dce": ("drop_dead_symbols",),
         "pipeline.plugin_files": ("use_plugin_file",),
         "evaluation.arrays": ("Array", "dtype_of", "fits", "to_array", "to_dense"),
         "evaluation.entry": ("checked_arguments", "evaluate"),
-        "evaluation.evaluator": ("ConcreteShapes", "Evaluator", "Jump"),
+        "evaluation.concrete_shapes": ("ConcreteShapes",),
+        "evaluation.evaluator": ("Evaluator", "Jump"),
         "evaluation.memory": ("compact", "overwrites", "reserve", "returns_views"),
         "evaluation.precision": ("reads_bits",),
         "rewrite.matching": ("Expression", "Placing", "either_order"),
@@ -265,7 +269,8 @@ __all__ = [
     "arguments_for", "attribute", "bf16", "bind_arguments", "bulk_work", "canonical", "ceil_div",
     "check_shapes", "checked_arguments", "combine", "compact", "compatible", "compatible_shapes",
     "cost", "counted", "current_trace", "dense", "dense_array", "dense_from_bytes",
-    "describe_options", "dictionary", "dictionary_text", "dtype_of", "either_order",
+    "describe_options", "dictionary", "dictionary_text", "drop_dead_symbols", "dtype_of",
+    "either_order",
     "erase_dead_ops", "evaluate", "exactly", "f16", "f32", "f64", "fast_math", "find_function",
     "fingerprint", "fits", "fold", "function_text", "function_type", "generate_inputs", "hookimpl",
     "i1", "i8", "i16", "i32", "i64", "identifier", "index", "infer_types", "instance_of",

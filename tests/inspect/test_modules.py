@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import passctl
+import peers
 from passctl.testing import run_command
 from passctl_inspect import diff, extract, reduce
 
@@ -90,7 +91,7 @@ def test_weights_count_though_they_are_not_shown(spelling):
             f'{{-# dialect_resources: {{builtin: {{w: "0x01000000{digits}"}}}} #-}}'
         )
 
-    assert "1 of 70,001 elements differ" in changes(weights("02"), weights("03"))[1]
+    assert "1 of 70,001 elements differ" in changes(weights("02"), weights("03"))[-1]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -220,3 +221,52 @@ def test_an_interrupt_keeps_the_best_so_far(write):
         assert "the best so far is in o.mlir" in process.stderr.read()
     assert process.returncode == 130
     assert 3 <= len(passctl.load("o.mlir").walk()) < len(passctl.parse(LOOP).walk())
+
+
+RESOURCE = '\n{-# external_resources: {tool: {a: "x"}} #-}'
+
+
+def test_resources_are_compared_and_reduced():
+    old, new = [passctl.parse(LOOP + RESOURCE.replace('"x"', x)) for x in ('"x"', '"y"')]
+    assert changes(old, new) == ['-external_resources.tool.a: "x"', '+external_resources.tool.a: "y"']  # fmt: skip
+    assert not reduce(old, lambda candidate: "tanh" in str(candidate)).resources
+
+
+@pytest.mark.parametrize("around", ["{}", "module {{ module @inner {{ {} }} }}"])
+def test_a_recursive_function_is_reduced(around):
+    module = passctl.parse(
+        around.format(f"""func.func @main(%x: {T}) -> {T} {{
+          %0 = stablehlo.tanh %x : {T}
+          %1 = stablehlo.negate %0 : {T}
+          %2 = func.call @main(%1) : ({T}) -> {T}
+          return %2 : {T}
+        }}""")
+    )
+    small = str(reduce(module, lambda candidate: "tanh" in str(candidate)))
+    assert "negate" not in small and "call" not in small
+
+
+def test_standard_input_is_read_as_a_file_is(write):
+    assert "<stdin> is empty" in run_command(["passctl", "stats", "-"]).stderr
+    peers.jax()
+    passctl.save(passctl.parse(LOOP), path := Path("m.mlirbc"))
+    command = [sys.executable, "-m", "passctl", "stats", "-"]
+    assert b"FLOPs" in subprocess.check_output(command, input=path.read_bytes())
+
+
+def test_text_that_the_terminal_cannot_show_is_no_failure(write):
+    file = write("模型.mlir", LOOP.replace("dir/model", "模型"))
+
+    def output(*words):
+        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        return subprocess.check_output([sys.executable, "-m", "passctl", *words], env=environment)
+
+    assert rb"\u6a21\u578b.py:7" in output("stats", file, "--by", "line")
+    assert "模型.py".encode() in output("extract", file, "--line", "10", "-o", "-")
+
+
+@pytest.mark.parametrize("output", [".", "-"])
+def test_extracted_values_need_a_file_to_lie_beside(write, output):
+    np.save("x.npy", X)
+    words = ["extract", write("m.mlir", LOOP), "--line", "10", "--input", "x.npy", "-o", output]
+    assert "--input needs -o with a file" in run_command(["passctl", *words]).stderr

@@ -67,7 +67,7 @@ def guard_output() -> None:
     old: Any = sys.stdout or open(os.devnull)  # noqa: SIM115  # If it is closed, writes must fail.
     stream = io.BufferedWriter(_StandardOutput(old.fileno(), "w", closefd=False))
     by_line = old.line_buffering or old.write_through
-    sys.stdout = io.TextIOWrapper(stream, old.encoding, old.errors, line_buffering=by_line)
+    sys.stdout = io.TextIOWrapper(stream, old.encoding, "backslashreplace", line_buffering=by_line)
 
 
 def write_output(chunks: Iterable[bytes]) -> None:

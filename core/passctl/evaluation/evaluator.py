@@ -10,7 +10,6 @@ import numpy as np
 from passctl.bulk import MAX_NESTING, bulk_work
 from passctl.errors import Error, NoRule
 from passctl.evaluation.arrays import floats_in_f64
-from passctl.evaluation.concrete_shapes import ConcreteShapes
 from passctl.evaluation.handlers import Handler
 from passctl.evaluation.precision import to_f64
 from passctl.ir.blocks import Block, Region
@@ -19,8 +18,6 @@ from passctl.ir.interfaces import CallInterface
 from passctl.ir.ops import Op
 from passctl.ir.signature import Signature
 from passctl.ir.values import Value
-
-__all__ = ["ConcreteShapes", "Evaluator", "Jump"]
 
 MAX_CALL_DEPTH = 100_000
 _MAX_REGION_DEPTH = 2 * MAX_NESTING

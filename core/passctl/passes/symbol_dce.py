@@ -21,6 +21,7 @@ class DropDeadSymbols(Pass, name="symbol-dce"):
 
 
 def drop_dead_symbols(module: Module, among: Container[Op] | None = None) -> int:
+    """Counts the symbols that it drops. With `among`, all others are taken to be live."""
     unreached: dict[str | None, list[Op]] = {}
     live = list(module.sig.symbols)
     tables = [module]

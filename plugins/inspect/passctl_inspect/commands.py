@@ -13,7 +13,6 @@ import passctl_inspect
 from passctl import Error, Module, counted, refuse_overwrites
 
 File = Annotated[Path, Argument(metavar="FILE", show_default=False)]
-Output = Annotated[Path, Option("-o", "--output", help="Where to write the module.")]
 Entry = Annotated[str | None, Option(help="The function to start from; by default, main.")]
 PluginFiles = Annotated[
     list[Path] | None, Option("--load-plugin", help="Use a Python file as a plugin.")
@@ -96,8 +95,9 @@ def extract(
     """Cut an op and its producers out of a module, as a module of their own."""
     from passctl_inspect.structure import entry_of
 
-    if inputs and not output:
-        raise Error("--input needs -o, since the values are saved beside the module")
+    output = None if str(output) == "-" else output
+    if inputs and (not output or (output.exists() and not output.is_file())):
+        raise Error("--input needs -o with a file, since the values are saved beside the module")
     data = output.with_suffix(".npz") if inputs and output else None
     written = [path for path in (output, data) if path]
     refuse_overwrites([file, *(inputs or ()), *(plugin_files or ())], written)
@@ -108,7 +108,8 @@ def extract(
     )
     locations = part.module.has_locations()
     if output is None:
-        sys.stdout.writelines(part.module.chunks(locations=locations))
+        text = part.module.text(locations=locations)
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
         return
     passctl.save(part.module, output, locations=locations)
     if data:
@@ -122,7 +123,7 @@ def reduce(
     test: Annotated[
         str, Option(metavar="COMMAND", help="A shell command in which {} stands for the module.")
     ],
-    output: Output,
+    output: Annotated[Path, Option("-o", "--output", help="Where to write the module.")],
     timeout: Annotated[
         float | None,
         Option(min=0, help="The seconds after which a trial fails; by default, from the first."),
@@ -155,7 +156,7 @@ def _load(files: list[Path], plugin_files: list[Path] | None, unregistered: bool
     for path in plugin_files or ():
         passctl.use_plugin_file(path)
     return [
-        passctl.parse(sys.stdin.read(), unregistered, name="<stdin>")
+        passctl.parse(sys.stdin.buffer.read(), unregistered, name="<stdin>")
         if str(file) == "-"
         else passctl.load(file, unregistered)
         for file in files

@@ -26,7 +26,7 @@ from passctl import (
     is_private,
     symbol_name,
 )
-from passctl_inspect.alignment import common, gaps, hunks
+from passctl_inspect.alignment import common, gaps, hunks, marked
 from passctl_inspect.wording import module_line, printable
 
 _NAME_OR_STRING = re.compile(r'@"(?:[^"\\]|\\.)*"|"(?:[^"\\]|\\.)*"|[%@][\w$.]+(?:-[\w$.]+)*')
@@ -49,13 +49,17 @@ def diff(old: Module, new: Module, *, context: int = 2) -> list[str]:
         for pair in symbols.pairs:
             pair.name_values(printer)
         lines = [x for pair in symbols.pairs for x in pair.lines(printer, symbols.names, context)]
-    notes = [
-        dictionary_text([x for x in m.attributes.items() if x[0] != "sym_name"]) for m in (old, new)
-    ]
-    if notes[0] != notes[1]:
-        lines[:0] = ["@@ the module", f"-attributes {notes[0]}", f"+attributes {notes[1]}"]
+    own = [x for x in marked(_own_lines(old), _own_lines(new)) if x[0] != " "]
+    lines[:0] = ["@@ the module", *_shortened(own)] if own else []
     files = [m.read_from.name if m.read_from else "<module>" for m in (old, new)]
     return [f"--- {files[0]}", f"+++ {files[1]}", *map(printable, lines)] if lines else []
+
+
+def _own_lines(module: Module) -> list[str]:
+    """What a module holds beside its ops."""
+    attributes = dictionary_text([x for x in module.attributes.items() if x[0] != "sym_name"])
+    resources = [f"{'.'.join(path)}: {text}" for path, text in sorted(module.resources.items())]
+    return [f"attributes {attributes}", *resources]
 
 
 class _SymbolPairs:

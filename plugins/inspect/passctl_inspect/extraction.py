@@ -79,7 +79,7 @@ def _op_at(module: Module, line: str) -> Op:
     ops = [op for op in module.walk_built() if op.origin is not None]
     if not line.isdecimal():
         found = [op for op in ops if op.results and f"/{source_line(op)}".endswith(f"/{line}")]
-        if not found:
+        if not (line and found):
             raise Error(f"no op has the location {line}; give a line number, or FILE.py:LINE")
         return found[-1]
     placed = [(position, op) for op in ops if (position := op.position)]

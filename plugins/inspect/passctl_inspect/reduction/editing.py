@@ -16,6 +16,7 @@ from passctl import (
     Op,
     Value,
     dense,
+    drop_dead_symbols,
     erase_dead_ops,
     symbol_name,
 )
@@ -30,8 +31,9 @@ class Editor:
 
     def __init__(self, module: Module, *, opens: bool) -> None:
         self.module, self.opens = module, opens
-        self._referred = referred_to(module)
-        self._roots = [op for op in module if symbol_name(op) not in self._referred]
+        self._referred = {name for op in (module, *module.samples()) for name in op.symbol_uses}
+        self.roots = [op for op in module if symbol_name(op) not in self._referred]
+        """The symbols that nothing refers to."""
         self._orphans: dict[Value, None] = {}
         self._changed: set[FunctionInterface] = set()
         self._unreturned: set[Value] = set()
@@ -120,21 +122,4 @@ class Editor:
             for key in ("arg_attrs", "res_attrs"):
                 function.set_attribute(key, None)
             function.update_type()
-        self._drop_unreached_symbols()
-
-    def _drop_unreached_symbols(self) -> None:
-        held = {symbol_name(op): op for op in self.module}
-        pending = [op for op in self._roots if op.block is not None]
-        reached = {*pending}
-        pending += [held[name] for name in self.module.symbol_uses if name in held]
-        while pending:
-            reached.add(op := pending.pop())
-            found = {held[name] for name in referred_to(op) if name in held} - reached
-            reached |= found
-            pending += found
-        for op in [op for op in self.module if op not in reached]:
-            op.erase()
-
-
-def referred_to(root: Op) -> set[str]:
-    return {name for op in (root, *root.samples()) for name in op.symbol_uses}
+        drop_dead_symbols(self.module, among=set(self.module) - set(self.roots))

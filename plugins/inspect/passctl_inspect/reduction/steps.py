@@ -17,11 +17,10 @@ from passctl import (
     Region,
     Value,
     erase_dead_ops,
-    symbol_name,
     to_array,
     to_dense,
 )
-from passctl_inspect.reduction.editing import Editor, referred_to
+from passctl_inspect.reduction.editing import Editor
 from passctl_inspect.structure import is_element_body
 
 
@@ -35,14 +34,9 @@ def _inner_ops(editor: Editor) -> list[Op]:
     return [op for symbol in editor.module for op in symbol.walk() if not op.has_trait(TERMINATOR)]
 
 
-def _symbols(editor: Editor) -> list[Op]:
-    referred = referred_to(editor.module)
-    return [op for op in editor.module if symbol_name(op) not in referred]
-
-
 def _entry_ops(editor: Editor) -> list[Op]:
     """What stands directly in a function that nothing calls. Inner ops go with these for free."""
-    blocks = [b for symbol in _symbols(editor) for region in symbol.regions for b in region.blocks]
+    blocks = [b for symbol in editor.roots for region in symbol.regions for b in region.blocks]
     return [op for block in blocks for op in block if _is_work(op)]
 
 
@@ -77,7 +71,7 @@ def _bodies(editor: Editor) -> list[tuple[Op, Region]]:
         callee = op.resolve_callee() if isinstance(op, CallInterface) else None
         if callee is not None and callee not in op.ancestors():
             found.append((op, callee.callable_region()))
-        else:
+        elif not isinstance(op, FunctionInterface | Module):
             found += [(op, x) for x in op.regions[::-1] if x.blocks and not is_element_body(x)]
     return [(op, region) for op, region in found if len(region.blocks) == 1]
 
@@ -184,8 +178,13 @@ def _drop_locations(editor: Editor, chosen: Sequence[Module]) -> None:
         op.origin = None
 
 
+def _drop_resources(editor: Editor, chosen: Sequence[object]) -> None:
+    held = editor.module.resources
+    editor.module.resources = {path: text for path, text in held.items() if path not in chosen}
+
+
 STEPS = (
-    Step("dropped functions", _symbols, Editor.remove),
+    Step("dropped functions", lambda editor: editor.roots, Editor.remove),
     Step("dropped ops", _entry_ops, Editor.remove),
     Step("hoisted bodies", _bodies, _hoist),
     Step("dropped results", _results, _drop_results),
@@ -194,5 +193,6 @@ STEPS = (
     Step("dropped carried values", _carried, _drop_carried),
     Step("shrank constants", _weights, _make_splats),
     Step("dropped attributes", _annotations, _drop_annotations),
+    Step("dropped resources", lambda editor: list(editor.module.resources), _drop_resources),
     Step("dropped locations", lambda e: [e.module] * e.module.has_locations(), _drop_locations),
 )
