@@ -14,6 +14,7 @@ from passctl.ir.ops import Op
 from passctl.ir.verifier import verify
 from passctl.passes.base import Pass
 from passctl.plugins.registry import registry
+from passctl.rewrite.constant_extents import hide_invalid_constants
 from passctl.rewrite.trace import Trace
 
 
@@ -37,7 +38,7 @@ class PassRun:
                 self._run_on(root)
             try:
                 if not (was_verified and self.trace.changed is False):
-                    verify(module)
+                    _verify(module)
             except Error as error:
                 error.message += f"\nnote: the pass '{self.instance.name}' left it so"
                 raise error from None
@@ -61,6 +62,19 @@ class PassRun:
             name, passes = self.instance.name, registry().passes
             owner = f" of the plugin '{passes.owner(name).plugin}'" if name in passes else ""
             raise Error(f"the pass '{name}'{owner} raised {described(error)}") from error
+
+
+def _verify(module: Module) -> None:
+    try:
+        verify(module)
+    except Error:
+        if not (faults := hide_invalid_constants(module)):
+            raise
+        verify(module)
+        import logging
+
+        for fault in faults:
+            logging.getLogger("passctl").warning("warning: %s; it will fail if it runs", fault)
 
 
 class Observer:

@@ -11,9 +11,9 @@ from passctl.ir.ops import Op
 from passctl.ir.signature import NOT_A_VALUE
 from passctl.ir.types import Type, compatible
 from passctl.ir.values import Value
-from passctl.ir.verifier import verify
 from passctl.plugins.patterns import special_types
 from passctl.plugins.rules import Rule
+from passctl.rewrite.constant_extents import fault_on
 
 Replacement = Value | Sequence[Value | None] | None
 """What a rule returns: values for the results (`None` for an unused one), the op itself after
@@ -65,9 +65,7 @@ def require_valid_users(op: Op, values: Sequence[Value | None]) -> None:
         if value is None or value.literal is None:
             continue
         for user in result.users:
-            if user.has_trait(TAKES_SHAPE) and not user.regions:
+            if user.has_trait(TAKES_SHAPE):
                 operands = [value if x is result else x for x in user.operands]
-                try:
-                    verify(user.rebuild(operands, user.types), uses=False)
-                except Error as error:
-                    raise Refused(f"its constant would be invalid in {error.message}") from None
+                if fault := fault_on(user, operands):
+                    raise Refused(f"its constant would be invalid in {fault.message}")

@@ -145,7 +145,7 @@ def known_slice_ranges(op: RealDynamicSlice, b: Builder) -> Value | None:
     axes = zip(starts, limits, strides, op.x.type.shape, strict=True)
     if not all(0 <= a <= z and step > 0 and not 0 <= n < z for a, z, step, n in axes):
         return None
-    return Slice(op.x, starts, limits, strides, type=op.type)
+    return _if_valid(Slice(op.x, starts, limits, strides, type=op.type))
 
 
 @canonical
@@ -153,16 +153,15 @@ def known_padding(op: DynamicPad, b: Builder) -> Value | None:
     low, high, interior = map(integers, (op.low, op.high, op.interior))
     if low is None or high is None or interior is None:
         return None
-    return Pad(op.x, op.fill, low, high, interior, type=op.type)
+    return _if_valid(Pad(op.x, op.fill, low, high, interior, type=op.type))
 
 
 @canonical
 def known_slice_sizes(op: DynamicGather, b: Builder) -> Value | None:
     if (sizes := integers(op.slice_sizes)) is None:
         return None
-    return Gather(
-        op.x, op.indices, op.dimension_numbers, sizes, op.indices_are_sorted, type=op.type
-    )
+    numbers, are_sorted = op.dimension_numbers, op.indices_are_sorted
+    return _if_valid(Gather(op.x, op.indices, numbers, sizes, are_sorted, type=op.type))
 
 
 @canonical
@@ -170,7 +169,7 @@ def known_convolution_padding(op: DynamicConv, b: Builder) -> Value | None:
     amounts = integers(op.padding)
     if amounts is None or len(amounts) != 2 * len(op.dimension_numbers.input_spatial):
         return None
-    return Convolution(
+    static = Convolution(
         op.lhs,
         op.rhs,
         op.dimension_numbers,
@@ -184,6 +183,7 @@ def known_convolution_padding(op: DynamicConv, b: Builder) -> Value | None:
         op.precision_config,
         type=op.type,
     )
+    return _if_valid(static)
 
 
 @canonical(understands=ANY_TYPE)

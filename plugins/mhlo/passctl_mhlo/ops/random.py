@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import PURE, UNFOLDABLE, Attribute, Enum, Op, Shaped, Shapes, Value, attribute, operand
+from passctl import (
+    PURE,
+    TAKES_SHAPE,
+    UNFOLDABLE,
+    Attribute,
+    Enum,
+    Op,
+    Shaped,
+    Shapes,
+    Value,
+    attribute,
+    operand,
+)
 from passctl_mhlo.ops.common import (
     EXTENTS,
     TYPES,
@@ -35,7 +47,7 @@ _DISTRIBUTION = _Choice("rng_distribution", ["UNIFORM", "NORMAL"])
 _ALGORITHM = _Choice("rng_algorithm", ["DEFAULT", "THREE_FRY", "PHILOX"])
 
 
-class Rng(Op, dialect=hlo, name="rng", returns=_REALS):
+class Rng(Op, dialect=hlo, name="rng", traits=[TAKES_SHAPE], returns=_REALS):
     """Fresh random numbers: uniform from `a` up to `b`, or normal with mean `a`, deviation `b`."""
 
     a: Value = operand(_REALS)
