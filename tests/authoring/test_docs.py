@@ -57,7 +57,9 @@ OPS_OF_THE_RULES = """
 from collections.abc import Sequence
 from passctl import *
 
-class Base(Op, dialect=Dialect("my"), traits=[PURE]):
+dialect = Dialect("my")
+
+class Base(Op, dialect=dialect, traits=[PURE]):
     x: Value = operand(TENSOR)
 
 class Gelu(Base, name="gelu"): ...
@@ -86,8 +88,8 @@ def test_the_rules_for_extents_fusion_and_linalg(passctl_in):
         %2 = "my.softplus"(%1) : (!t) -> !t
         return %2 : !t
       }""")
-    lowered = passctl_in("opt", "my.mlir", "--load-plugin", "my.py", "--to-linalg").stdout
-    assert "math.log" in lowered and "my." not in lowered
+    done = passctl_in("opt", "my.mlir", "--load-plugin", "my.py", "--to-linalg")
+    assert "math.log" in done.stdout and "my." not in done.stdout, done.stderr
 
 
 def test_several_devices(tmp_path):
