@@ -1,3 +1,4 @@
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import passctl
 from passctl import Check, Mismatch, Pipeline, generate_inputs
 from passctl.testing import run_command
+from passctl_check.reproducer import _toml
 
 T = "tensor<4x4xf32>"
 IMPORTS = """from passctl import Builder, canonical
@@ -256,3 +258,8 @@ def test_a_rule_that_makes_a_loop_endless_is_named(write):
     )
     for part in ("@count", "step_back", "was 5, and is now -5"):
         assert part in done.stderr
+
+
+def test_a_reproducer_keeps_every_kind_of_setting():
+    settings = {"bounds": [1e-7, float("-inf")], "a b": {"on": True, "n": 3, "name": 'grö"ße'}}
+    assert tomllib.loads(f"x = {_toml(settings)}")["x"] == settings

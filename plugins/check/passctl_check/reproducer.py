@@ -152,11 +152,11 @@ def write_reproducer(run: PassRun, case: Case, check: Check) -> Path:
 
 def _toml(value: object) -> str:
     if isinstance(value, Mapping):
-        return (
-            f"{{ {', '.join([f'{_toml(key)} = {_toml(item)}' for key, item in value.items()])} }}"
-        )
+        pairs = [f"{_toml(key)} = {_toml(item)}" for key, item in value.items()]
+        return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(
-        str(value.absolute()) if isinstance(value, Path) else value, ensure_ascii=False
-    )
+    if isinstance(value, float):
+        return str(value)  # JSON has other words for `inf` and `nan`.
+    plain = str(value.absolute()) if isinstance(value, Path) else value
+    return json.dumps(plain, ensure_ascii=False)
