@@ -21,7 +21,8 @@ def _escape(found: re.Match[str]) -> str:
 
 def quoted(text: str) -> str:
     """A string literal. Bytes that are not UTF-8 are held as lone surrogates."""
-    return f'"{_NEEDS_ESCAPE.sub(_escape, text)}"'
+    is_plain = text.isascii() and text.isprintable() and '"' not in text and "\\" not in text
+    return f'"{text if is_plain else _NEEDS_ESCAPE.sub(_escape, text)}"'
 
 
 def unescaped(content: str) -> str:

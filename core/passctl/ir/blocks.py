@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from passctl.errors import Error
 from passctl.ir.locations import Origin
 from passctl.ir.types import Type
-from passctl.ir.values import Argument, Value
+from passctl.ir.values import Argument, Value, types_of
 
 if TYPE_CHECKING:
     from passctl.ir.ops import Op
@@ -45,7 +45,7 @@ class Block:
 
     @property
     def argument_types(self) -> tuple[Type, ...]:
-        return tuple([argument.type for argument in self.arguments])
+        return types_of(self.arguments)
 
     @property
     def terminator(self) -> Op:

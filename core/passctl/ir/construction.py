@@ -15,7 +15,7 @@ from passctl.ir.ops import Op, initialize
 from passctl.ir.shapes import Shapes, infer_types
 from passctl.ir.signature import Signature, signature
 from passctl.ir.types import Type
-from passctl.ir.values import Value
+from passctl.ir.values import Value, types_of
 
 # Spares encoding and inference when a constructor is called as it was before.
 _constructed: InternTable[Signature] = InternTable()
@@ -32,7 +32,7 @@ def construct(
     cls = type(op)
     key: Any = None
     count = cls.leading_operands
-    if count is not None and not (named or extra):
+    if not (named or extra) and count <= len(given) <= cls.flat_fields:
         leading = given[:count]
         key = (cls, types, given[count:], *map(_type_of, leading))
         try:
@@ -66,7 +66,7 @@ def construct(
         settings.append(tuple([len(_as_many(f, v)) for f, v in pairs if f.kind == "operand"]))
     if cls.result_count == 0:
         types = ()
-    operand_types = tuple([value.type for value in operands])
+    operand_types = types_of(operands)
     key = key or (cls, operand_types, types, *settings)
     sig = _constructed.get(key) if reusable else None
     if sig is None:

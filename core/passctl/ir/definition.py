@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from functools import partial
+from itertools import takewhile
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, dataclass_transform
 
@@ -59,8 +60,10 @@ class OpClass(type):
     successor_fields: tuple[Field, ...]
     keys: frozenset[str]
     operand_positions: dict[str, Any]
-    leading_operands: int | None
-    """Their number, if the fields are single operands and then attributes."""
+    leading_operands: int
+    """How many single operands the fields start with."""
+    flat_fields: int
+    """The number of those, and of the attributes that follow them."""
     has_plain_layout: bool
     """Whether its ops store nothing beyond what every op does."""
     flexible_operands: int
@@ -152,11 +155,9 @@ class OpClass(type):
             [field.key for field in cls.attribute_fields] + [declare.SEGMENT_SIZES]
         )
         cls.operand_positions = {field.name: i for i, field in enumerate(cls.operand_fields)}
-        singles = fields[: len(cls.operand_fields)]
-        is_flat = len(fields) == len(singles) + len(cls.attribute_fields) and all(
-            (field.kind, field.count) == ("operand", "one") for field in singles
-        )
-        cls.leading_operands = len(singles) if is_flat else None
+        operands = [*takewhile(lambda f: f.kind == "operand" and f.count == "one", fields)]
+        attributes = [*takewhile(lambda f: f.kind == "attribute", fields[len(operands) :])]
+        cls.leading_operands, cls.flat_fields = len(operands), len(operands) + len(attributes)
         cls.flexible_operands = sum(field.count != "one" for field in cls.operand_fields)
 
     def _install_results(cls, fields: tuple[Field, ...]) -> None:

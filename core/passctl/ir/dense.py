@@ -47,6 +47,8 @@ class Dense(Attribute):
 
     def reshaped(self, type: Type) -> Dense:
         """The same elements in another shape: any shape for a splat, else one of equal size."""
+        if self.splat is not None and type.size > 0 and type.element is self.type.element:
+            return Dense(type, bytes(self.data))
         return dense_from_bytes(self.data, type)
 
     def body(self) -> str:

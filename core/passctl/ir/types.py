@@ -72,7 +72,7 @@ class Type(Attribute):
     @kept
     def is_special(self) -> bool:
         """Whether it is a tensor with an encoding, or with elements that are no plain numbers."""
-        return is_tensor(self) and not (self.width and getattr(self, "encoding", None) is None)
+        return is_tensor(self) and not self.width
 
     @kept
     def storage(self) -> Type:
@@ -150,6 +150,10 @@ class TensorType(Type):
     shape: tuple[int, ...]
     element: Type
     encoding: Attribute | None = None
+
+    @kept
+    def is_special(self) -> bool:
+        return self.encoding is not None or not self.width
 
     def with_element(self, element: Type) -> TensorType:
         return TensorType(self.shape, element, self.encoding)

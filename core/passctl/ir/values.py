@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 _FEW_OPERANDS = 64
+_type_of = attrgetter("type")
 
 
 class Value:
@@ -80,6 +81,10 @@ class Value:
             self.type = type
             for user in self.users:
                 user._follow_operand_types()
+
+
+def types_of(values: Iterable[Value]) -> tuple[Type, ...]:
+    return tuple(map(_type_of, values))
 
 
 def _note_places(user: Op) -> dict[Value, tuple[int, ...]]:

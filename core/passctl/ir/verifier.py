@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from functools import cache
 
 from passctl.bulk import bulk_work
 from passctl.errors import Error, counted
 from passctl.ir.blocks import Block
 from passctl.ir.builtin import Unregistered
 from passctl.ir.definition import VARIADIC
-from passctl.ir.dialect import GRAPH, SYMBOL_TABLE
+from passctl.ir.dialect import GRAPH, SYMBOL_TABLE, TERMINATOR
 from passctl.ir.dominance import Dominance
 from passctl.ir.ops import Op
 from passctl.ir.relations import check_relations
 from passctl.ir.shapes import MOST_EXTENTS, Shapes, check_shapes
 from passctl.ir.signature import NOT_A_VALUE
 from passctl.ir.symbols import symbol_name
-from passctl.ir.values import Value
+from passctl.ir.values import Value, types_of
 
 
 def verify(root: Op, *, uses: bool = True) -> None:
@@ -34,28 +35,33 @@ def _verify_regions(parent: Op, dominance: Dominance | None) -> None:
     for region in parent.regions:
         for block in region.blocks:
             op = block.first
+            defined: set[Value] = set(block.arguments)
             while op is not None:
                 if dominance is not None:
                     for value in op.operands:
-                        if value.block is not block or value.order >= op.order:
+                        if value not in defined:
                             _verify_use(op, value, dominance)
+                            defined.add(value)
+                    defined.add(op)
                 if not op.sig.verified:
                     _verify_with_regions(op, dominance)
                 op = op.next
 
 
 def _verify_with_regions(op: Op, dominance: Dominance | None) -> None:
-    sig, shared = op.sig, op.shared_body
-    if sig.verified_constants and _small_constants(op) in sig.verified_constants:
+    sig = op.sig
+    if not op.regions:
+        if not (sig.verified_constants and _small_constants(op) in sig.verified_constants):
+            _verify_op(op)
         return
+    shared = op.regions[0].shared
     if shared and (shared in sig.verified_bodies or _is_sound_copy(op.clone())):
         sig.verified_bodies.add(shared)
-        if sig.cls.verify is not Op.verify or sig.cls.parent_traits or sig.terminates:
-            _blaming(op, _verify_in_place)
+        if _depends_on_place(sig.cls):
+            _verify_op(op, alone=False)
         return
     _verify_op(op)
-    if op.regions:
-        _verify_regions(op, dominance)
+    _verify_regions(op, dominance)
 
 
 def _is_sound_copy(copy: Op) -> bool:
@@ -74,14 +80,12 @@ def _verify_use(op: Op, value: Value, dominance: Dominance) -> None:
         raise op.error(f"operand {op.operands.index(value)} {fault}")
 
 
-def _verify_op(op: Op) -> None:
-    _blaming(op, _verify_alone, _verify_in_place)
-
-
-def _blaming(op: Op, *checks: Callable[[Op], None]) -> None:
+def _verify_op(op: Op, *, alone: bool = True) -> None:
     try:
-        for check in checks:
-            check(op)
+        if alone:
+            _verify_alone(op)
+        if _depends_on_place(type(op)):
+            _verify_in_place(op)
     except Error as error:
         raise op.blamed(error) from None
     except MemoryError:
@@ -93,16 +97,15 @@ def _blaming(op: Op, *checks: Callable[[Op], None]) -> None:
 
 def _verify_alone(op: Op) -> None:
     """What follows from the signature, and from the types at the edges of the regions."""
-    sig, cls = op.sig, op.sig.cls
-    outline = _outline(op) if cls.region_fields else None
-    if outline in sig.verified_bodies:
-        return
+    sig = op.sig
+    outline = _outline(op) if sig.cls.region_fields else None
     if not sig.verified_bodies:
         _verify_types(op)
+    elif outline in sig.verified_bodies:
+        return
     s = Shapes(op, verifying=True)
     check_shapes(s)
-    has_context = cls.verify is not Op.verify or sig.terminates or cls.parent_traits
-    stands_alone = not (has_context or cls.region_fields or cls.successor_fields)
+    stands_alone = outline is None and not _depends_on_place(sig.cls)
     if not s.read_values:
         sig.verified_bodies.add(outline)
         sig.verified = stands_alone
@@ -114,6 +117,13 @@ def _verify_alone(op: Op) -> None:
 def _small_constants(op: Op) -> Hashable:
     """All that a shape rule may read of the operands' values."""
     return tuple([x.literal if 0 <= x.type.size <= MOST_EXTENTS else None for x in op.operands])
+
+
+@cache
+def _depends_on_place(cls: type[Op]) -> bool:
+    """Whether `_verify_in_place` has anything to check."""
+    has_checks = cls.verify is not Op.verify or cls.parent_traits or cls.successor_fields
+    return bool(has_checks or cls.traits & {TERMINATOR, SYMBOL_TABLE})
 
 
 def _verify_in_place(op: Op) -> None:
@@ -141,9 +151,7 @@ def _outline(op: Op) -> Hashable:
                 if not (op.has_trait(GRAPH) or isinstance(last, Unregistered)):
                     raise (last or op).error("a block must end with a terminator")
                 last = None
-            for argument in block.arguments:
-                parts.append(argument.type)
-            parts.append(last.sig if last else 0)
+            parts += (*types_of(block.arguments), last.sig if last else 0)
     return tuple(parts)
 
 
@@ -154,14 +162,11 @@ def _verify_types(op: Op) -> None:
     if NOT_A_VALUE in sig.operand_types:
         raise Error("an operand is an op that has no single result; use one of its .results")
     for field in cls.operand_fields:
-        where = sig.values[field.name]
-        if where is not None:
-            found = sig.operand_types[where]
-            for type in found if isinstance(found, tuple) else (found,):
-                if not field.constraint.accepts(type):
-                    raise Error(
-                        f"'{field.name}' must be {field.constraint.description}, not {type}"
-                    )
+        if (where := sig.values[field.name]) is not None:
+            found, constraint = sig.operand_types[where], field.constraint
+            for type in found if field.count == "many" else (found,):
+                if not constraint.accepts(type):
+                    raise Error(f"'{field.name}' must be {constraint.description}, not {type}")
     for type in sig.result_types:
         if not cls.returns.accepts(type):
             raise Error(f"a result must be {cls.returns.description}, not {type}")

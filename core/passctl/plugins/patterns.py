@@ -6,8 +6,6 @@ import sys
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import repeat
 from operator import attrgetter
 from types import UnionType
 from typing import Any, TypedDict
@@ -15,6 +13,7 @@ from typing import Any, TypedDict
 from passctl.errors import Error, UsageError, suggestion
 from passctl.ir.constraints import Constraint
 from passctl.ir.dialect import Trait
+from passctl.ir.interning import kept
 from passctl.ir.ops import Op
 from passctl.ir.types import Type, UnrankedType, f32, tensor
 from passctl.ir.values import Value
@@ -57,9 +56,15 @@ class Pattern:
             for name in self.where.keys() - known:
                 raise Error(f"{cls.__name__} has no attribute '{name}'{suggestion(name, known)}")
 
-    def has_producer(self, classes: Iterable[type]) -> bool:
-        """Whether `producer` holds of an op whose operands come from ops of these classes."""
-        return not self.producer or any(map(_is_of_kind, classes, repeat(self.producer)))
+    @kept
+    def producers(self) -> frozenset[object]:
+        """The classes and traits that `producer` lists."""
+        kinds = self.producer if isinstance(self.producer, tuple) else (self.producer,)
+        return frozenset([each for kind in kinds for each in typing.get_args(kind) or [kind]])
+
+    def has_producer(self, kinds: set[object]) -> bool:
+        """Whether `producer` holds of an op with these `producer_kinds`."""
+        return not (self.producer and kinds.isdisjoint(self.producers))
 
     def has_fields(self, op: Op) -> bool:
         """Whether `where` holds."""
@@ -74,13 +79,13 @@ class Pattern:
         return next((type for type in types if not (known and known.accepts(type))), None)
 
 
-@cache
-def _is_of_kind(cls: type, kind: Kind | tuple[Kind, ...]) -> bool:
-    if isinstance(kind, tuple):
-        return any([_is_of_kind(cls, each) for each in kind])
-    if isinstance(kind, Trait):
-        return issubclass(cls, Op) and kind in cls.traits
-    return issubclass(cls, kind)
+def producer_kinds(op: Op) -> set[object]:
+    """Every class and trait of the ops that the operands come from."""
+    kinds: set[object] = set()
+    for value in op.operands:
+        if (owner := value.owner) is not None:
+            kinds.update(type(owner).__mro__, type(owner).traits)
+    return kinds
 
 
 def special_types(op: Op) -> list[Type]:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar, Unpack, overload
 from passctl.errors import Error, UnknownRank, described
 from passctl.ir.interning import kept
 from passctl.ir.ops import Op
-from passctl.plugins.patterns import Declared, Pattern, pattern_of
+from passctl.plugins.patterns import Declared, Pattern, pattern_of, producer_kinds
 from passctl.plugins.registry import Entry, Registry, registry
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -131,11 +131,8 @@ class RuleTable:
 
     def rules_for(self, op: Op) -> list[Rule]:
         """Those of `rules` whose patterns admit this op, whatever its types."""
-        return [
-            rule
-            for rule in self.rules(type(op))
-            if rule.pattern.has_producer(type(x.owner) for x in op.operands) and rule.admits(op)
-        ]
+        rules, kinds = self.rules(type(op)), producer_kinds(op)
+        return [rule for rule in rules if rule.pattern.has_producer(kinds) and rule.admits(op)]
 
     def rule_for(self, op: Op) -> Rule | None:
         """In a table with one rule for each op: the most specific, else that of most benefit."""

@@ -71,28 +71,31 @@ class CSE:
         replaced = replacements.get
         reads: Known = {}  # The ops that only read, since the last that may write.
         following = block.first
-        ordered: tuple[Value, ...]
+        key: Hashable
         while (op := following) is not None:
-            sig, operands, following = op.sig, op.operands, op.next
+            sig, following = op.sig, op.next
+            operands = used = op.operands
             # Every op comes by here, so `expression` is written out for common arities.
-            if len(operands) == 2:
-                lhs, rhs = operands
+            if not used:
+                key = (sig,)
+            elif len(used) == 1:
+                if (value := used[0]) in replacements:
+                    operands = (value := replacements[value],)
+                key = (sig, value)
+            elif len(used) == 2:
+                lhs, rhs = used
                 if lhs in replacements or rhs in replacements:
                     lhs, rhs = operands = (replaced(lhs, lhs), replaced(rhs, rhs))
-                ordered = (rhs, lhs) if sig.commutes and id(rhs) < id(lhs) else operands
+                key = (sig, rhs, lhs) if sig.commutes and id(rhs) < id(lhs) else (sig, lhs, rhs)
             else:
-                if len(operands) == 1:
-                    if operands[0] in replacements:
-                        operands = (replacements[operands[0]],)
-                elif operands:
-                    operands = tuple(map(replaced, operands, operands))
-                ordered = operands
-            existing = known.setdefault((sig, ordered), op) if sig.simple else op
+                operands = tuple(map(replaced, used, used))
+                key = (sig, *operands)
+            existing = known.setdefault(key, op) if sig.simple else op
             if existing is not op and in_order:
                 replacements[op] = existing
                 op.detach()
                 continue
-            if operands is not op.operands:
+            if operands is not used:
                 op.operands = operands
                 for value in operands:
                     value.users[op] = None
@@ -135,8 +138,8 @@ def may_repeat_outer_op(block: Block) -> bool:
 def expression(sig: Signature, operands: tuple[Value, ...]) -> Hashable:
     """Equal for simple ops that compute the same."""
     if sig.commutes and id(operands[1]) < id(operands[0]):
-        return sig, operands[::-1]
-    return sig, operands
+        return sig, operands[1], operands[0]
+    return sig, *operands
 
 
 def equal_compound(op: Op, known: Known) -> Op:

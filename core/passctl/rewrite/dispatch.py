@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
 
 from passctl.ir.ops import Op
-from passctl.plugins.patterns import special_types
+from passctl.ir.values import Result
+from passctl.plugins.patterns import producer_kinds, special_types
 from passctl.plugins.rules import Rule
 
 RulesFor = Callable[[type[Op]], Iterable[Rule]]
@@ -25,7 +26,11 @@ class Dispatch:
 
     def add(self, op: Op, key: Hashable) -> list[Rule]:
         """The rules for an op whose surroundings are not yet `known`."""
-        rules = self._for_producers(op)
+        classes = (type(op), *map(type, op.operands))
+        if (rules := self._by_producers.get(classes)) is None:
+            rules = self._for_producers(op)
+            if Result not in classes:  # Its class does not tell that of its op.
+                self._by_producers[classes] = rules
         if special := special_types(op):
             self.has_special_types = True
             rules = [rule for rule in rules if not rule.pattern.not_understood(special)]
@@ -33,13 +38,10 @@ class Dispatch:
         return rules
 
     def _for_producers(self, op: Op) -> list[Rule]:
-        cls, producers = type(op), [type(value.owner) for value in op.operands]
-        if (found := self._by_producers.get(key := (cls, *producers))) is None:
-            if cls not in self._by_class:
-                self._by_class[cls] = sorted(self.rules_for(cls), key=_benefit, reverse=True)
-            found = [rule for rule in self._by_class[cls] if rule.pattern.has_producer(producers)]
-            self._by_producers[key] = found
-        return found
+        if (cls := type(op)) not in self._by_class:
+            self._by_class[cls] = sorted(self.rules_for(cls), key=_benefit, reverse=True)
+        kinds = producer_kinds(op)
+        return [rule for rule in self._by_class[cls] if rule.pattern.has_producer(kinds)]
 
 
 def surroundings(op: Op) -> Hashable:
@@ -55,7 +57,7 @@ def surroundings(op: Op) -> Hashable:
 def why_not_tried(rule: Rule, op: Op) -> str | None:
     """Which part of a rule's pattern keeps it from an op of its class; `None` if none does."""
     pattern = rule.pattern
-    if not pattern.has_producer([type(value.owner) for value in op.operands]):
+    if not pattern.has_producer(producer_kinds(op)):
         return "no operand comes from an op that its producer= names"
     if special := pattern.not_understood(special_types(op)):
         return f"it does not declare that it understands {special}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from passctl.bulk import bulk_work
@@ -22,6 +22,8 @@ from passctl.rewrite.trace import current_trace
 _UNCHANGED = object()
 """Marks an op in the worklist that has not changed since it was compared with the others."""
 _REWRITES_PER_OP = 50
+_LAST_REWRITES = 100
+"""When the budget runs out, the rules of this many rewrites take the blame."""
 
 
 def apply_rules(root: Op, *tables: RuleTable) -> bool:
@@ -44,7 +46,7 @@ class Driver:
         """The ops on which rules were tried in vain, and the number of changes by then."""
         self._busy_bodies: dict[SharedBody, bool] = {}
         self._unused_constants: dict[Op, None] = {}
-        self._recent: deque[Rule] = deque(maxlen=100)
+        self._last_rules: Counter[Rule] = Counter()
         self._has_annotations = False
         self._changes = 0
         self._budget = 0
@@ -92,7 +94,7 @@ class Driver:
             elif len(operands) == 1:
                 key = (sig, operands[0].sig)
             else:
-                key = surroundings(op)
+                key = surroundings(op) if operands else sig
             if (rules := rules_by_key.get(key)) is None:
                 # Each signature passes here before any op that uses its results.
                 self._has_annotations = self._has_annotations or bool(sig.annotations)
@@ -247,11 +249,9 @@ class Driver:
         trace.statistics[rule.name] += 1
         for listener in trace.listeners:
             listener.rewriting(rule, op, op.results if values is None else values)
-        self._recent.append(rule)
         self._budget -= 1
-        if self._budget < 0:
-            culprits = " and the ".join([str(r) for r, _ in Counter(self._recent).most_common(2)])
-            raise op.error(f"rewriting never settles; the {culprits} kept firing")
+        if self._budget < _LAST_REWRITES:
+            self._near_limit(op, rule)
         if op in self._declined:  # Its users, and theirs, have had their turn.
             self._retry([far for x in op.results for near in x.users for far in near.users])
             self._retry(op.ancestors())
@@ -266,6 +266,12 @@ class Driver:
             worklist[new] = None
             if new.regions:
                 worklist.update(dict.fromkeys(reversed(new.walk_built())))
+
+    def _near_limit(self, op: Op, rule: Rule) -> None:
+        self._last_rules[rule] += 1
+        if self._budget < 0:
+            culprits = " and the ".join([str(rule) for rule, _ in self._last_rules.most_common(2)])
+            raise op.error(f"rewriting never settles; the {culprits} kept firing")
 
     def _replace(self, op: Op, values: Sequence[Value | None]) -> None:
         if op.sig.simple and (value := values[0]) is not None:

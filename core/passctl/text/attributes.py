@@ -36,6 +36,9 @@ T = TypeVar("T")
 ALIAS = re.compile(r"[#!][A-Za-z_$][\w$.-]*", re.ASCII)
 _ALIAS_IN_BODY = re.compile(rf"{STRING_LITERAL}|{ALIAS.pattern}(?!<)", re.ASCII)
 _PLAIN_TYPE = re.compile(r"tensor<((?:(?:[0-9]{1,18}|\?)x)*+)(\w+)>|[a-z]\w*+(?!\s*<)", re.ASCII)
+PLAIN_TENSOR = r"tensor<[\w?]++>"
+_PLAIN_TENSORS = re.compile(rf"{PLAIN_TENSOR}(?:, {PLAIN_TENSOR})*+", re.ASCII)
+_PLAIN_FUNCTION = re.compile(rf"\(({_PLAIN_TENSORS.pattern})\) -> ({PLAIN_TENSOR})", re.ASCII)
 _TYPE_START = re.compile(
     r"[!(]|(?:tensor|memref|vector|tuple|complex)\s*<|(?:index|none|(?:[su]?i|[bt]?f)[0-9]\w*+)(?![\w.])"
 )
@@ -65,6 +68,17 @@ class _Alias(NamedTuple):
     depth: int
 
 
+class _PlainTypes(dict[str, Type | None]):
+    """The type that a text spells, if that was read before or is only a new shape; else `None`."""
+
+    def __missing__(self, text: str) -> Type | None:
+        plain = _PLAIN_TYPE.fullmatch(text)
+        if not (plain and (element := self.get(plain[2]))):
+            return None
+        self[text] = found = t.TensorType(shape_of(plain[1]), element, None)
+        return found
+
+
 class AttributeParser(Scanner):
     """A scanner that also reads types and attributes."""
 
@@ -73,7 +87,7 @@ class AttributeParser(Scanner):
         self._aliases: dict[str, _Alias] = {}
         self._expanded = 0
         self.blobs: dict[str, tuple[bytes, int]] = {}
-        self._plain_types: dict[str, Type] = {}
+        self.plain_types = _PlainTypes()
 
     def installed_dialect(self, prefix: str) -> Dialect | None:
         return None
@@ -89,27 +103,14 @@ class AttributeParser(Scanner):
 
     def type(self) -> Type:
         plain = _PLAIN_TYPE.match(self.text, self.pos)
-        if plain and (known := self._plain_types.get(plain[0]) or self._plain_tensor(plain)):
+        if plain and (known := self.plain_types[plain[0]]):
             self.move_to(plain.end())
             return known
         self.descend()
         found = self._any_type()
         self.ascend()
         if plain:
-            self._plain_types[plain[0]] = found
-        return found
-
-    def plain_type(self, text: str) -> Type | None:
-        """The type that `text` spells, if that was read before or is only a new shape."""
-        plain = None if text in self._plain_types else _PLAIN_TYPE.fullmatch(text)
-        return self._plain_tensor(plain) if plain else self._plain_types.get(text)
-
-    def _plain_tensor(self, plain: re.Match[str]) -> Type | None:
-        """A new shape of an element type that was read before."""
-        element = self._plain_types.get(plain[2])
-        if element is None:
-            return None
-        self._plain_types[plain[0]] = found = t.TensorType(shape_of(plain[1]), element, None)
+            self.plain_types[plain[0]] = found
         return found
 
     def at_type(self) -> bool:
@@ -123,13 +124,25 @@ class AttributeParser(Scanner):
 
     def types(self) -> list[Type]:
         """One or more, with commas between."""
-        return self.separated(self.type)
+        run = _PLAIN_TENSORS.match(self.text, self.pos)
+        if not (run and (types := self._plain_list(run[0]))):
+            return self.separated(self.type)
+        self.move_to(run.end())
+        return types + self.separated(self.type) if self.accept(",") else types
+
+    def _plain_list(self, text: str) -> list[Type] | None:
+        types: list[Any] = [*map(self.plain_types.__getitem__, text.split(", "))]
+        return None if None in types else types
 
     def result_types(self) -> list[Type]:
         """What follows an arrow."""
         return self.delimited("(", self.type, ")") if self.peek("(") else [self.type()]
 
     def functional_type(self) -> tuple[list[Type], list[Type]]:
+        plain = _PLAIN_FUNCTION.match(self.text, self.pos)
+        if plain and (types := self._plain_list(f"{plain[1]}, {plain[2]}")):
+            self.move_to(plain.end())
+            return types[:-1], types[-1:]
         inputs = self.delimited("(", self.type, ")")
         self.expect("->")
         return inputs, self.result_types()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
+from types import MappingProxyType
 from typing import Any
 
 from passctl.errors import Error, counted, suggestion
@@ -24,7 +25,9 @@ _OLD_KEYS = {"operand_segment_sizes": SEGMENT_SIZES, "result_segment_sizes": RES
 class Name:
     """An SSA name in the text: an operand, or an argument that a region is to define."""
 
-    __slots__ = ("alias", "attributes", "origin", "pos", "text", "type")
+    attributes: Mapping[str, Attribute] = MappingProxyType({})
+    alias: Value | None = None
+    """Set on an argument to make it another name for this value."""
 
     def __init__(self, text: str, pos: int, type: Type | None = None) -> None:
         self.text = text
@@ -32,9 +35,6 @@ class Name:
         self.type = type
         """For an operand, `None` leaves it to the value's definition."""
         self.origin: Origin = pos
-        self.attributes: dict[str, Attribute] = {}
-        self.alias: Value | None = None
-        """Set on an argument to make it another name for this value."""
 
 
 class Draft:
@@ -133,6 +133,13 @@ class Draft:
     def operands(self) -> list[Name]:
         """All of them, whether given by field or as `draft["operands"]`."""
         return self._all("operands", self.cls.operand_fields)
+
+    def may_have_blocks(self) -> bool:
+        """Whether the op takes regions or successors, or the generic form has given it some."""
+        cls, given = self.cls, self.given
+        return bool(
+            cls.region_fields or cls.successor_fields or "regions" in given or "successors" in given
+        )
 
     @property
     def regions(self) -> list[Region]:

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
-from passctl.ir.attributes import ArrayAttr, DictAttr, StringAttr, SymbolRef, dictionary
+from passctl.ir.attributes import (
+    ArrayAttr,
+    DictAttr,
+    StringAttr,
+    SymbolRef,
+    dictionary,
+    dictionary_text,
+)
 from passctl.ir.interning import Attribute
 from passctl.ir.ops import Op
 from passctl.ir.types import FunctionType, Type, results_text
@@ -18,6 +26,7 @@ if TYPE_CHECKING:
 
 KEYS = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 _VISIBILITIES = ("public", "private", "nested")
+_Entry = tuple[Type, Mapping[str, Attribute]]
 
 
 def parse_function(p: Parser, draft: Draft) -> None:
@@ -26,29 +35,25 @@ def parse_function(p: Parser, draft: Draft) -> None:
         given["sym_visibility"] = StringAttr(p.choice(_VISIBILITIES))
     given["sym_name"] = StringAttr(p.symbol())
     named: list[Name] = []
-
-    def entry() -> tuple[Type, dict[str, Attribute]]:
-        if not p.peek("%"):
-            return p.type(), p.optional_dictionary()
-        named.append(argument := p.argument())
-        assert argument.type is not None
-        return argument.type, argument.attributes
-
-    def result_type() -> Type:
-        own = getattr(draft.cls, "parse_result_type", None)
-        return own(p, draft, named) if own else p.type()
-
-    def result() -> tuple[Type, dict[str, Attribute]]:
-        return result_type(), p.optional_dictionary()
-
-    start, inputs, outputs = p.pos, p.delimited("(", entry, ")"), []
-    if 0 < len(named) < len(inputs):
-        raise p.error("give names to all of the arguments, or to none", start)
+    inputs: list[_Entry] = []
+    p.expect("(")
+    if p.peek("%"):
+        named = p.arguments()
+        inputs = [(cast("Type", name.type), name.attributes) for name in named]
+    elif not p.peek(")"):
+        inputs = p.separated(lambda: (p.type(), p.optional_dictionary()))
+    p.expect(")")
+    own = getattr(draft.cls, "parse_result_type", None)
+    result_type = partial(own, p, draft, named) if own else p.type
+    outputs: list[_Entry] = []
     if p.accept("->"):
-        outputs = p.delimited("(", result, ")") if p.peek("(") else [(result_type(), {})]
+        if p.peek("("):
+            outputs = p.delimited("(", lambda: (result_type(), p.optional_dictionary()), ")")
+        else:
+            outputs = [(result_type(), {})]
     for key, entries in (("arg_attrs", inputs), ("res_attrs", outputs)):
-        if any(attributes for _, attributes in entries):
-            given[key] = ArrayAttr(tuple([dictionary(attributes) for _, attributes in entries]))
+        if any(dictionaries := [attributes for _, attributes in entries]):
+            given[key] = ArrayAttr(tuple(map(dictionary, dictionaries)))
     sides = [tuple([type for type, _ in entries]) for entries in (inputs, outputs)]
     given["function_type"] = FunctionType(*sides)
     if p.accept("attributes"):
@@ -90,7 +95,11 @@ def _notes(dictionaries: Attribute | None, count: int) -> list[str]:
     if dictionaries is None or dictionaries is ArrayAttr(()):
         return [""] * count
     items = dictionaries.items if isinstance(dictionaries, ArrayAttr) else ()
-    notes = [item.text if item.entries else "" for item in items if isinstance(item, DictAttr)]
+    notes = [
+        dictionary_text(item.entries) if item.entries else ""
+        for item in items
+        if isinstance(item, DictAttr)
+    ]
     if not len(items) == len(notes) == count:
         raise NeedsGenericForm
     return notes

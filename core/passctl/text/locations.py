@@ -13,6 +13,7 @@ _FILE_OR_NAME = re.compile(
 )
 _ALIAS = r"(#[A-Za-z_][\w$]*+)"
 _ALIAS_ALONE = re.compile(rf"\({_ALIAS}\)", re.ASCII)
+_ALIAS_TO_END = re.compile(rf"{_ALIAS}\)[ \r\n]*", re.ASCII)
 _PLAIN_DEFINITION = re.compile(
     rf"{_ALIAS} = loc\((?:({STRING_LITERAL}(?::\d+:\d+(?: to \d*:\d+)?)?)"
     rf"|({STRING_LITERAL}\(){_ALIAS}\)|callsite\({_ALIAS} at {_ALIAS}\))\)\s*",
@@ -26,6 +27,7 @@ class LocationReader:
         self.aliases: dict[str, Location] = {}
         self._undefined: dict[str, int] = {}
         self._defining = False
+        self._by_text: dict[str, Location] = {}
 
     def location(self) -> Location:
         """What follows the word `loc`."""
@@ -34,6 +36,21 @@ class LocationReader:
         self.p.expect("(")
         location = self._content()
         self.p.expect(")")
+        return location
+
+    def ending_at(self, end: int, text: str) -> Location | None:
+        """The location, if all of the `text` before `end` is what follows its `loc(`."""
+        if location := self._by_text.get(text):
+            return location
+        start = end - len(text)
+        if found := _ALIAS_TO_END.fullmatch(text):
+            location = self._alias(found[1], start)
+        else:
+            self.p.pos = start - 1
+            location = self.location()
+            if self.p.pos != end:
+                return None
+        self._by_text[text] = location
         return location
 
     def define(self, name: str) -> None:

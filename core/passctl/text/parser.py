@@ -18,18 +18,19 @@ from passctl.ir.ops import Op, create
 from passctl.ir.shapes import Shapes, infer_types
 from passctl.ir.signature import signature
 from passctl.ir.types import Type
-from passctl.ir.values import Value
+from passctl.ir.values import Argument, Value, types_of
 from passctl.text import resources
-from passctl.text.attributes import ALIAS, AttributeParser
+from passctl.text.attributes import ALIAS, PLAIN_TENSOR, AttributeParser
 from passctl.text.draft import Draft, Name, set_types
 from passctl.text.locations import LocationReader
 from passctl.text.repeats import USE, Repeats
 from passctl.text.scope import Scope
-from passctl.text.syntax import syntax_of
+from passctl.text.syntax import Syntax, syntax_of
 
 _DEFINITION = re.compile(r"%[\w$.-]+", re.ASCII)
 _ARGUMENT = re.compile(rf"({_DEFINITION.pattern})\s*:", re.ASCII)
-_PLAIN_ARGUMENT = re.compile(rf"({_DEFINITION.pattern}): (tensor<[\w?]++>)(?=[,)])", re.ASCII)
+# The empty alternative ends a run.
+_PLAIN_ARGUMENTS = re.compile(rf"({_DEFINITION.pattern}): ({PLAIN_TENSOR}), (?=%)|", re.ASCII)
 _GAP = r"(?:\s++|//[^\r\n]*+)*+"
 _USES = re.compile(rf"{USE.pattern}(?:{_GAP},{_GAP}{USE.pattern})*+", re.ASCII)
 _USE_OR_COMMENT = re.compile(rf"{USE.pattern}|//[^\r\n]*", re.ASCII)
@@ -59,6 +60,7 @@ class Parser(AttributeParser):
         self._allow_unregistered = allow_unregistered
         self._cache = cache
         self._repeats: dict[str, Repeats] = {}
+        self._syntaxes: dict[str, tuple[type[Op], Syntax]] = {}
         self._owners: list[type[Op]] = []
 
     def installed_dialect(self, prefix: str) -> Dialect | None:
@@ -117,10 +119,7 @@ class Parser(AttributeParser):
 
     def argument(self) -> Name:
         """`%name: type`, with any attributes and location."""
-        start, plain = self.pos, _PLAIN_ARGUMENT.match(self.text, self.pos)
-        if plain and (type := self.plain_type(plain[2])):
-            self.pos = plain.end()
-            return Name(plain[1], start, type)
+        start = self.pos
         if not (found := self.match(_ARGUMENT)):
             raise self.expected("an argument such as %arg0: f32")
         name = Name(found[1], start, self.type())
@@ -128,6 +127,20 @@ class Parser(AttributeParser):
             name.attributes = self.optional_dictionary()
             name.origin = self.origin(start)
         return name
+
+    def arguments(self) -> list[Name]:
+        """One or more, with commas between."""
+        names = []
+        while True:
+            for plain in _PLAIN_ARGUMENTS.finditer(self.text, self.pos):
+                text, spelled = plain.groups()
+                if not (text and (type := self.plain_types[spelled])):
+                    break
+                names.append(Name(text, plain.start(), type))
+            self.pos = plain.start()
+            names.append(self.argument())
+            if not self.accept(","):
+                return names
 
     def origin(self, pos: int) -> Origin:
         """`pos`, with the location that follows, if one does."""
@@ -167,23 +180,20 @@ class Parser(AttributeParser):
         """An op that the text leaves out or abbreviates, such as a terminator."""
         draft = Draft(self._registry.op_class(name), name)
         draft.attributes |= attributes or {}
-        taken = tuple([value.type for value in operands])
-        sig = signature(draft.cls, name, taken, tuple(types), draft.final_attributes())
+        sig = signature(draft.cls, name, types_of(operands), tuple(types), draft.final_attributes())
         return create(sig, operands, draft.regions)
 
     # Ops.
 
     def _block(self, block: Block, arguments: Sequence[Name]) -> None:
-        own = [name for name in arguments if name.alias is None]
-        if untyped := next((name for name in own if name.type is None), None):
-            raise self.error(f"{untyped.text} needs a type", untyped.pos)
-        created = block.add_arguments([name.type for name in own if name.type])
-        for name, argument in zip(own, created, strict=True):
-            argument.origin = name.origin
-            self.scope.define(name, argument)
-        for name in arguments if len(own) < len(arguments) else ():
-            if name.alias is not None:
-                self.scope.define(name, name.alias)
+        own: list[Argument] = []
+        for name in arguments:
+            if (value := name.alias) is None:
+                if name.type is None:
+                    raise self.error(f"{name.text} needs a type", name.pos)
+                own.append(value := Argument(block, len(own), name.type, name.origin))
+            self.scope.define(name.text, name.pos, value)
+        block.arguments = tuple(own)
         # A name without a prefix may mean another op elsewhere, so each dialect has its own cache.
         dialect = self._default_dialect()
         repeats = self._repeats.get(dialect) or self._repeats.setdefault(dialect, Repeats(self))
@@ -212,38 +222,36 @@ class Parser(AttributeParser):
         if op.regions:
             _inherit_origin(op)
 
-        values, named = op.results, sum(count for _, count in results)
+        values, named = op.results, 0
+        for text, pos, count in results:
+            if group := values[named : named + count]:
+                self.scope.define_results(text, pos, group)
+            named += count
         if results and named != len(values):
             raise self.error(
                 f"'{op.name}' has {counted(len(values), 'result')}, not {named}", start
             )
-        first = 0
-        for name, count in results:
-            for number, value in enumerate(values[first : first + count]):
-                self.scope.define(
-                    Name(f"{name.text}#{number}", name.pos) if number else name, value
-                )
-            first += count
         return op, names, end
 
-    def _result_names(self) -> list[tuple[Name, int]]:
+    def _result_names(self) -> list[tuple[str, int, int]]:
+        """Each with its position, and the number of results that it stands for."""
         if found := self.match(_ONE_RESULT):
-            return [(Name(found[1], found.start()), 1)]
+            return [(found[1], found.start(), 1)]
         if not self.peek("%"):
             return []
         results = self.separated(self._result_name)
         self.expect("=")
         return results
 
-    def _result_name(self) -> tuple[Name, int]:
-        name = Name(pos=self.pos, text=self.take(_DEFINITION, "a name such as %0"))
-        return name, max(self.integer(), 0) if self.accept(":") else 1
+    def _result_name(self) -> tuple[str, int, int]:
+        pos, text = self.pos, self.take(_DEFINITION, "a name such as %0")
+        return text, pos, max(self.integer(), 0) if self.accept(":") else 1
 
     def _custom(self) -> Draft:
-        word, prefix = self.take(WORD, "an op"), self._default_dialect()
+        word = self.take(WORD, "an op")
         if "." in word:
             return self._custom_form(word)
-        declared, own = self._registry.full_name(word), f"{prefix}.{word}"
+        declared, own = self._registry.full_name(word), f"{self._default_dialect()}.{word}"
         if not self._registry.has_op(own) or own == declared:
             return self._custom_form(declared)
         start, owners = self.pos, len(self._owners)
@@ -258,10 +266,13 @@ class Parser(AttributeParser):
         return self._custom_form(declared)
 
     def _custom_form(self, name: str) -> Draft:
-        cls = self._registry.op_class(name, allow_unregistered=False)
+        if name not in self._syntaxes:
+            cls = self._registry.op_class(name, allow_unregistered=False)
+            self._syntaxes[name] = cls, syntax_of(cls, name.partition(".")[0], required=True)
+        cls, syntax = self._syntaxes[name]
         draft = Draft(cls, name)
         self._owners.append(cls)
-        syntax_of(cls, draft.spelling, required=True).parse(self, draft)
+        syntax.parse(self, draft)
         self._owners.pop()
         return draft
 
@@ -303,12 +314,14 @@ class Parser(AttributeParser):
             if name.type is None and name.text.removesuffix("#0") not in self.scope.values:
                 self._type_later_values(draft, names)
                 break
-        operands = [self.scope.resolve(name) for name in names]
-        cls, types = draft.cls, tuple([value.type for value in operands])
+        operands = tuple(map(self.scope.resolve, names))
+        cls, types = draft.cls, types_of(operands)
         if draft.field_types:
             draft.finish_results(types)
-        regions, successors = draft.regions, draft.successors
-        if regions or successors or cls.region_fields or cls.successor_fields:
+        regions: Sequence[Region] = ()
+        successors: Sequence[Block] = ()
+        if draft.may_have_blocks():
+            regions, successors = draft.regions, draft.successors
             self._check_count(draft, "region", cls.region_fields, len(regions))
             self._check_count(draft, "successor", cls.successor_fields, len(successors))
         sig = signature(cls, draft.name, types, tuple(draft.types or ()), draft.final_attributes())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from passctl.errors import Error
@@ -66,12 +66,18 @@ class Scope:
             error.with_note(f"{name.text} is defined here", self._p.source.position(offset))
         return error
 
-    def define(self, name: Name, value: Value) -> None:
-        text = name.text
+    def define_results(self, text: str, pos: int, values: Sequence[Value]) -> None:
+        """Several are `%name#0`, `%name#1` and so on, and the first is `%name` too."""
+        self.define(text, pos, values[0])
+        if len(values) > 1:
+            for number, value in enumerate(values):
+                self.define(f"{text}#{number}", pos, value)
+
+    def define(self, text: str, pos: int, value: Value) -> None:
         if (first := self.values.setdefault(text, value)) is not value:
-            raise self._error(f"{text} is defined twice", name, first)
+            raise self._error(f"{text} is defined twice", Name(text, pos), first)
         if text in self.awaited:
-            stand_in, pos = self.awaited.pop(text)
+            stand_in, used = self.awaited.pop(text)
             if stand_in.type is not value.type:
-                raise self._p.error(f"{text} has type {value.type}, not {stand_in.type}", pos)
+                raise self._p.error(f"{text} has type {value.type}, not {stand_in.type}", used)
             stand_in.replace_uses(value)

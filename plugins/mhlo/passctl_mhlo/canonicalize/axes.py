@@ -42,6 +42,13 @@ def keeps_long_axes(old: Type, new: Type) -> bool:
     return old.size > 0 and [n for n in old.shape if n != 1] == [n for n in new.shape if n != 1]
 
 
+@lru_cache(maxsize=1024)
+def before_reshape(old: Axes, new: Axes, dimensions: Axes, rank: int) -> Axes | None:
+    """A broadcast's `dimensions` for the operand of a reshape that `keeps_long_axes`."""
+    placed = {source: dimensions[axis] for source, axis in _surviving(old, new).items()}
+    return broadcast_dimensions(placed, len(old), rank)
+
+
 def broadcast_dimensions(placed: Mapping[int, int], rank: int, result_rank: int) -> Axes | None:
     """Completes a placing of an operand's long axes with free result axes for its others."""
     if rank > result_rank:

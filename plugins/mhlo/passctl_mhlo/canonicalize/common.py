@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from passctl import Constraint, Op, Region, Type, Value, dense
-from passctl_mhlo.canonicalize.axes import is_sorted, long_axes
+from passctl_mhlo.canonicalize.axes import is_sorted
 from passctl_mhlo.ops.elementwise import Elementwise
 from passctl_mhlo.ops.movement import BroadcastInDim, Reshape
 from passctl_mhlo.ops.sources import Constant
@@ -45,7 +45,7 @@ def full(number: complex, type: Type) -> Value | None:
 def spread(value: Value, shape: Sequence[int]) -> Value:
     """A scalar, or a splat of any shape, repeated to fill `shape`."""
     type, literal = value.type.with_shape(shape), value.literal
-    if literal is not None and splat(value) is not None:
+    if literal is not None and literal.splat is not None and type.width:
         return Constant(literal.reshaped(type), type=type)
     return BroadcastInDim(value, (), type=type) if shape else value
 
@@ -55,7 +55,7 @@ def only_reshapes(op: BroadcastInDim) -> bool:
     source = source_type(op)
     if source.size != op.type.size or not source.static:
         return False
-    return is_sorted([op.dimensions[axis] for axis in long_axes(source)])
+    return is_sorted([axis for axis, n in zip(op.dimensions, source.shape, strict=True) if n != 1])
 
 
 def unreshaped(value: Value) -> Value:

@@ -11,7 +11,7 @@ from passctl import (
     dense_from_bytes,
 )
 from passctl_mhlo.canonicalize.axes import surviving_axes
-from passctl_mhlo.canonicalize.common import full, splat, spread
+from passctl_mhlo.canonicalize.common import full, splat
 from passctl_mhlo.ops.elementwise import Add
 from passctl_mhlo.ops.indexing import Gather
 from passctl_mhlo.ops.movement import (
@@ -30,13 +30,15 @@ from passctl_mhlo.ops.sources import Constant, Iota
 def move_splat(
     op: BroadcastInDim | Reshape | Transpose | Reverse | Slice | DynamicSlice | Gather, b: Builder
 ) -> Value | None:
-    return spread(op.x, op.type.shape) if splat(op.x) is not None and op.type.static else None
+    literal, type = op.x.literal, op.type
+    is_splat = literal is not None and literal.splat is not None and type.static and type.width
+    return Constant(literal.reshaped(type), type=type) if literal and is_splat else None
 
 
-@canonical(
-    benefit=2, when=lambda op: op.types and all([not type.size and type.width for type in op.types])
-)
+@canonical(benefit=2, when=lambda op: op.types and not op.types[0].size)
 def empty_result(op: Op, b: Builder) -> list[Value] | None:
+    if any([type.size or not type.width for type in op.types]):
+        return None
     if isinstance(op, Constant) or op.has_trait(UNFOLDABLE) or not op.is_pure():
         return None
     return [Constant(dense_from_bytes(b"", type)) for type in op.types]

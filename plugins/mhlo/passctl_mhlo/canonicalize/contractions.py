@@ -28,10 +28,8 @@ def _untransposed(x: Value, batch: Axes, summed: Axes) -> tuple[Value, Axes, Axe
     return x, batch, summed
 
 
-@canonical(producer=Transpose)
+@canonical(producer=Transpose, when=_is_plain)
 def dot_of_transpose(op: Product, b: Builder) -> Value | None:
-    if not (isinstance(op.lhs, Transpose) or isinstance(op.rhs, Transpose)) or not _is_plain(op):
-        return None
     left_batch, right_batch, left_sum, right_sum = op.dimension_numbers
     lhs, left_batch, left_sum = _untransposed(op.lhs, left_batch, left_sum)
     rhs, right_batch, right_sum = _untransposed(op.rhs, right_batch, right_sum)

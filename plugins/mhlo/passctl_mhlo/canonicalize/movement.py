@@ -2,6 +2,7 @@
 
 from passctl import ANY_TYPE, Builder, Value, canonical
 from passctl_mhlo.canonicalize.axes import (
+    before_reshape,
     broadcast_dimensions,
     inverse,
     is_sorted,
@@ -39,29 +40,33 @@ def broadcast_leading_axes(op: Broadcast, b: Builder) -> Value | None:
 
 @canonical(producer=BroadcastInDim, understands=ANY_TYPE)
 def merge_broadcasts(op: BroadcastInDim, b: Builder) -> Value | None:
-    match op:
-        case BroadcastInDim(BroadcastInDim(x, inner), outer):
-            axes = tuple([outer[i] for i in inner])
-            # An open extent of the result can only be one of the operand's.
-            kept = {axis for axis, n in zip(axes, x.type.shape, strict=True) if n < 0}
-            if all(n >= 0 or axis in kept for axis, n in enumerate(op.type.shape)):
-                return BroadcastInDim(x, axes, type=op.type)
-    return None
+    inner = op.x
+    if not isinstance(inner, BroadcastInDim):
+        return None
+    x, outer = inner.x, op.dimensions
+    axes = tuple([outer[i] for i in inner.dimensions])
+    if not op.type.static:  # An open extent of the result can only be one of the operand's.
+        kept = {axis for axis, n in zip(axes, x.type.shape, strict=True) if n < 0}
+        if any(n < 0 and axis not in kept for axis, n in enumerate(op.type.shape)):
+            return None
+    return BroadcastInDim(x, axes, type=op.type)
 
 
-@canonical(producer=Transpose | Reshape, understands=PER_TENSOR)
+def _follows_simple_move(op: BroadcastInDim) -> bool:
+    return not isinstance(op.x, Reshape) or keeps_long_axes(source_type(op.x), op.x.type)
+
+
+@canonical(producer=Transpose | Reshape, when=_follows_simple_move, understands=PER_TENSOR)
 def merge_into_broadcast(op: BroadcastInDim, b: Builder) -> Value | None:
     inner = op.x
     if isinstance(inner, Transpose):
         axes = tuple([op.dimensions[i] for i in inverse(inner.permutation)])
         return BroadcastInDim(inner.x, axes, type=op.type)
-    if isinstance(inner, Reshape) and keeps_long_axes(source := source_type(inner), inner.type):
-        placed = {
-            old: op.dimensions[new] for old, new in surviving_axes(source, inner.type).items()
-        }
-        dimensions = broadcast_dimensions(placed, source.rank, op.type.rank)
-        return None if dimensions is None else BroadcastInDim(inner.x, dimensions, type=op.type)
-    return None
+    if not isinstance(inner, Reshape):
+        return None
+    x = inner.x
+    dimensions = before_reshape(x.type.shape, inner.type.shape, op.dimensions, op.type.rank)
+    return None if dimensions is None else BroadcastInDim(x, dimensions, type=op.type)
 
 
 @canonical(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from passctl import DYNAMIC, Error, Op, Type, types_text
+from passctl import DYNAMIC, Error, Op, TensorType, Type, types_text
 from passctl_mhlo.ops import elementwise as ew
 from passctl_mhlo.ops import movement
 from passctl_mhlo.ops.collectives import AllReduce, Collective, CollectiveReduce, ReduceScatter
@@ -173,8 +173,11 @@ def _check_product(op: Contraction) -> None:
 
 
 def _check_types(op: Op) -> None:
-    check_ranks(op)
-    check_quantized(op)
+    for type in op.operand_types + tuple(op.types):
+        if not isinstance(type, TensorType) or type.is_special:
+            check_ranks(op)
+            check_quantized(op)
+            return
 
 
 hlo.check_types = _check_types
