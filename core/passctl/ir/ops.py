@@ -412,7 +412,10 @@ def initialize(
     cls = sig.cls
     if cls.result_count != 1:
         types = sig.result_types
-        op._results = tuple([Result(op, i, type) for i, type in enumerate(types)]) if types else ()
+        if len(types) == 1:
+            op._results = (Result(op, 0, types[0]),)
+        else:
+            op._results = tuple([Result(op, i, type) for i, type in enumerate(types)])
     if cls.successor_fields:
         op.successors = tuple(successors)
     if cls.region_fields:

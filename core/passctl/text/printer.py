@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from operator import itemgetter
 from typing import NamedTuple, cast
 
@@ -28,6 +28,8 @@ from passctl.text.syntax import syntax_of
 _HOLE = "\0"
 _MARK = "\1"
 _BLOB_STEP = 1 << 16
+_BELOW_100 = [*map(str, range(100))]
+_TWO_DIGITS = [digits.zfill(2) for digits in _BELOW_100]
 
 
 class _Form(NamedTuple):
@@ -43,18 +45,25 @@ def print_op(
     op: Op, *, generic: bool = False, locations: bool = False, cache: bool = True
 ) -> Iterator[str]:
     """The text of `op`, with its aliases and blobs, in pieces. Weights are spelled as they go."""
+    printer = Printer(generic=generic, locations=locations, cache=cache)
     with bulk_work():
-        pieces = Printer(generic=generic, locations=locations, cache=cache).run(op)
+        pieces = printer.run(op)
     start = 0
-    has_blobs = not {bytes, memoryview}.isdisjoint(map(type, pieces))
-    for end, data in enumerate(pieces if has_blobs else ()):
+    for end, data in enumerate(pieces if printer.has_blobs else ()):
         if isinstance(data, str):
             continue
         yield "".join(cast("list[str]", pieces[start:end]))
         for i in range(0, len(data), _BLOB_STEP):
             yield memoryview(data)[i : i + _BLOB_STEP].hex().upper()
         start = end + 1
-    yield "".join(cast("list[str]", pieces[start:]))
+    del pieces[:start]
+    yield "".join(cast("list[str]", pieces))
+
+
+def _numbered(prefix: str) -> Callable[[], str]:
+    """Gives `prefix` with 0, 1, 2 and so on. Joining is much quicker than spelling a number."""
+    hundreds = (map(f"{prefix}{hundred}".__add__, _TWO_DIGITS) for hundred in count(1))
+    return chain(map(prefix.__add__, _BELOW_100), chain.from_iterable(hundreds)).__next__
 
 
 class _Withheld(Dense):
@@ -83,15 +92,18 @@ class Printer:
         self._within = ""
         """The default dialect in the regions of the op that was spelled last."""
         self.last_dictionary_of: Op | None = None
+        self.has_blobs = False
+        """Whether any piece is bytes that are still to be spelled."""
 
     def run(self, op: Op) -> list[str | Data]:
         self._op(op, "", Module.default_dialect)
         others = op.resources if isinstance(op, Module) else {}
-        return [*self._out, *self._alias_lines, *section_text(self._resources, others)]
+        self.has_blobs |= bool(self._resources)
+        self._out += (*self._alias_lines, *section_text(self._resources, others))
+        return self._out
 
     def _restart_names(self) -> None:
-        self._fresh = (f"%{number}" for number in count()).__next__
-        self._fresh_argument: Callable[[], str] = (f"%arg{number}" for number in count()).__next__
+        self._fresh, self._fresh_argument = _numbered("%"), _numbered("%arg")
         self._names: dict[Value, str] = defaultdict(self._fresh)
 
     # For custom syntax.
@@ -130,9 +142,8 @@ class Printer:
     # Ops.
 
     def _ops(self, op: Op | None, stop: Op | None, indent: str, inside: str) -> None:
-        write, names = self._out.append, self._names
+        out, names = self._out, self._names
         templates, located = self._templates[inside], self.locations
-        ending = "\n"
         while True:  # Python 3.11 optimizes a loop sooner if it jumps back without a condition.
             if op is stop or op is None:
                 return
@@ -140,25 +151,24 @@ class Printer:
             pieces = templates.get(sig) or self._template(op, inside)
             if not pieces:
                 if op.regions and op.regions[0].shared and self._cache and not located:
-                    write(self._with_shared_body(op, indent, inside))
+                    out.append(self._with_shared_body(op, indent, inside))
                 else:
                     self._op(op, indent, inside)
                 op = op.next
                 continue
-            if located:
-                ending = f"{self._location(op.origin)}\n"
             name = names[op if sig.simple else op.results[0]]
             # The common arities are written out: this loop is most of the time spent printing.
             if len(pieces) == 3:
                 (a, b), (head, middle, tail) = op.operands, pieces
-                write(f"{indent}{name}{head}{names[a]}{middle}{names[b]}{tail}{ending}")
+                out += (indent, name, head, names[a], middle, names[b], tail)
             elif len(pieces) == 2:
-                write(f"{indent}{name}{pieces[0]}{names[op.operands[0]]}{pieces[1]}{ending}")
-            elif len(pieces) == 1:
-                write(f"{indent}{name}{pieces[0]}{ending}")
+                out += (indent, name, pieces[0], names[op.operands[0]], pieces[1])
             else:
-                filled = [piece + names[v] for piece, v in zip(pieces, op.operands, strict=False)]
-                write(f"{indent}{name}{''.join(filled)}{pieces[-1]}{ending}")
+                out += (indent, name, pieces[0])
+                for value, piece in zip(op.operands, pieces[1:], strict=True):
+                    out += (names[value], piece)
+            if located:
+                out[-1] = f"{pieces[-1][:-1]}{self._location(op.origin)}\n"
             op = op.next
 
     def _template(self, op: Op, inside: str) -> list[str]:
@@ -187,24 +197,26 @@ class Printer:
         key, heads = (sig.name, len(op.operands), *sig.attributes.items()), self._templates[inside]
         if key not in heads:
             pieces = self._make_template(op, inside)
-            heads[key] = pieces and [*pieces[:-1], pieces[-1].removesuffix(syntax.types(self, op))]
+            ending = f"{syntax.types(self, op)}\n"
+            heads[key] = pieces and [*pieces[:-1], pieces[-1].removesuffix(ending)]
             return pieces
         head = heads[key]
-        return head and [*head[:-1], head[-1] + syntax.types(self, op)]
+        return head and [*head[:-1], f"{head[-1]}{syntax.types(self, op)}\n"]
 
     def _make_template(self, op: Op, inside: str) -> list[str]:
-        block, operands, names = Block(op.sig.operand_types), op.operands, self._names
+        operands, names, numbers = op.operands, self._names, self._fresh_argument
         # Stand-ins tell the operands apart where the op uses one value twice.
-        self._names = {v: f"{_HOLE}{v.index}{_HOLE}" for v in block.arguments}
-        op.operands, numbers = block.arguments, self._fresh_argument
+        op.operands = Block(op.sig.operand_types).arguments
+        marks = [*map(str, range(len(operands)))]
+        self._names = {v: f"{_HOLE}{marks[i]}{_HOLE}" for i, v in enumerate(op.operands)}
         self._fresh_argument = lambda: "%unnumbered"  # For a region, which spoils the template.
         try:
-            parts = f" = {self._text(op, inside)}".split(_HOLE)
+            text = self._text(op, inside)
         finally:
             op.operands, self._names, self._fresh_argument = operands, names, numbers
         has_regions, self._requested = bool(self._requested), []
-        in_order = parts[1::2] == [str(i) for i in range(len(operands))]
-        return parts[::2] if in_order and not has_regions and "\n" not in "".join(parts) else []
+        parts = f" = {text}\n".split(_HOLE)
+        return parts[::2] if parts[1::2] == marks and not has_regions and "\n" not in text else []
 
     def _with_shared_body(self, op: Op, indent: str, inside: str) -> str:
         """The lines of an op and its body, which differ from those of its like only in names."""
@@ -256,6 +268,7 @@ class Printer:
         write(f"{indent}{results}{first}".replace("\n", "\n" + indent))
         if weights:
             self._out += [weights.data, rest.pop()]
+            self.has_blobs = True
         for (region, arguments, terminator), text in zip(requested, rest, strict=True):
             self._region(region, indent, within, arguments, terminator)
             write(text.replace("\n", "\n" + indent))
