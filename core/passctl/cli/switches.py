@@ -14,7 +14,7 @@ PluginFiles = Annotated[
 """The files are in use before a command starts, since they may give it flags."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Switches:
     plugin_files: PluginFiles = None
     allow_unregistered: Annotated[

@@ -23,6 +23,8 @@ VARIADIC = -1
 """`results=VARIADIC`: an op class with any number of results."""
 
 
+_layout = attrgetter("__basicsize__", "__dictoffset__", "__weakrefoffset__")
+
 IMPLIED_INTERFACES: dict[object, type] = {}
 """A class with one of these traits gets that interface, with the methods that it has by default."""
 
@@ -95,18 +97,26 @@ class OpClass(type):
         given: dict[str, Any] = {
             "dialect": dialect,
             "returns": returns,
+            "spellings": spellings,
             "default_dialect": default_dialect,
+            "sized_segments": sized_segments,
+            "sized_results": sized_results,
         }
-        given |= {"sized_segments": sized_segments, "sized_results": sized_results}
-        given["spellings"] = spellings
         check_keywords(
             title, {**given, "name": name, "traits": traits, "results": results}, unknown
         )
         own = own_fields(title, body, parents[0].__mro__[-4] if parents else object)
-        inherited = {f.name: f for parent in parents for f in parent.named_fields.values()}
-        declared = (inherited | own).values()
-        fields = tuple([field for field in declared if field.kind != "result"])
-        result_fields = tuple([field for field in declared if field.kind == "result"])
+        declared: dict[str, Field] = {}
+        for parent in parents:
+            declared |= parent.named_fields
+        # Most members of a family declare nothing, and so inherit what follows from the fields.
+        is_like_parent = len(parents) == 1 and not own and declared.keys().isdisjoint(body)
+        if is_like_parent:
+            fields, result_fields = parents[0].fields, parents[0].result_fields
+        else:
+            fields = tuple([f for f in (declared | own).values() if f.kind != "result"])
+            result_fields = tuple([f for f in (declared | own).values() if f.kind == "result"])
+            body["__match_args__"] = tuple([field.name for field in fields])
         if result_fields:
             is_fixed = all([field.count == "one" for field in result_fields])
             results = len(result_fields) if is_fixed else VARIADIC
@@ -114,7 +124,7 @@ class OpClass(type):
             results = parents[0].result_count
         # A base has no slots, so that any number of bases can be combined.
         body.setdefault("__slots__", _slots(parents, fields, results) if name else ())
-        body["__match_args__"] = tuple([field.name for field in fields])
+        body |= {"mnemonic": name, "result_count": results}
         cls = super().__new__(meta, title, bases, body)
 
         if dialect is not None:
@@ -124,16 +134,14 @@ class OpClass(type):
         for key, value in given.items():
             if value is not None:
                 setattr(cls, key, value)
-        cls.mnemonic, cls.result_count = name, results
-        cls.traits = frozenset(traits).union(*[parent.traits for parent in parents])
-        cls.parent_traits = _parent_traits(traits) or _parent_traits(cls.traits)
-        # Most members of a family declare nothing, and so inherit what follows from the fields.
-        if own or len(parents) != 1 or not inherited.keys().isdisjoint(body):
+        if traits or len(parents) != 1:
+            cls._install_traits(traits, parents)
+        if not is_like_parent:
             cls._install(fields)
-        cls.has_plain_layout = not any(
-            vars(base).get("__slots__", "__dict__") for base in cls.__mro__[:-3]
-        )
-        cls._install_results(result_fields)
+            cls._install_results(result_fields)
+        if cls.sized_results:
+            cls.keys |= {declare.RESULT_SEGMENT_SIZES}
+        cls.has_plain_layout = _layout(cls) == _layout(cls.__mro__[-3])
         if name:
             check_class(cls)
             # A class that is made by a call names no module, and counts as the dialect's own.
@@ -142,15 +150,24 @@ class OpClass(type):
                 cls._register()
         return cls
 
+    def _install_traits(cls, own: Collection[Trait], parents: list[OpClass]) -> None:
+        cls.traits = frozenset(own).union(*[parent.traits for parent in parents])
+        cls.parent_traits = _parent_traits(own) or _parent_traits(cls.traits)
+        relations = [trait for trait in cls.traits if isinstance(trait, TypeRelation)]
+        cls.type_relations = tuple(sorted(relations, key=attrgetter("meaning")))
+
     def _install(cls, fields: tuple[Field, ...]) -> None:
         cls.fields = fields
         cls.named_fields = {field.name: field for field in fields}
         for kind in ("operand", "attribute", "region", "successor"):
-            group = tuple([field for field in fields if field.kind == kind])
-            setattr(cls, f"{kind}_fields", group)
-            for position, field in enumerate(group):
-                fixed = all(other.count == "one" for other in group[: position + 1])
-                setattr(cls, field.name, _accessor(field, position, fixed))
+            group: list[Field] = []
+            fixed = True
+            for field in fields:
+                if field.kind == kind:
+                    fixed = fixed and field.count == "one"
+                    setattr(cls, field.name, _accessor(field, len(group), fixed))
+                    group.append(field)
+            setattr(cls, f"{kind}_fields", tuple(group))
         cls.keys = frozenset(
             [field.key for field in cls.attribute_fields] + [declare.SEGMENT_SIZES]
         )
@@ -162,10 +179,6 @@ class OpClass(type):
 
     def _install_results(cls, fields: tuple[Field, ...]) -> None:
         cls.result_fields = fields
-        relations = [trait for trait in cls.traits if isinstance(trait, TypeRelation)]
-        cls.type_relations = tuple(sorted(relations, key=attrgetter("meaning")))
-        if cls.sized_results:
-            cls.keys |= {declare.RESULT_SEGMENT_SIZES}
         for position, field in enumerate(fields):
             cls.named_fields[field.name] = field
             setattr(cls, field.name, property(partial(_results_in, position)))
@@ -187,7 +200,7 @@ class OpClass(type):
 
 
 def _with_interfaces(bases: tuple[type, ...], traits: object) -> tuple[type, ...]:
-    for trait in traits if isinstance(traits, Collection) else ():
+    for trait in traits if traits and isinstance(traits, Collection) else ():
         interface = IMPLIED_INTERFACES.get(trait)
         if interface and not any([issubclass(base, interface) for base in bases]):
             bases = (*[base for base in bases if not issubclass(interface, base)], interface)
@@ -200,13 +213,12 @@ def _parent_traits(traits: Collection[Trait]) -> list[HasParent]:
 
 def _slots(parents: list[OpClass], fields: tuple[Field, ...], results: int) -> tuple[str, ...]:
     """Most ops have one result and no regions, so only the others get room for more."""
-    kinds = {field.kind for field in fields}
-    needed = {"regions": "region" in kinds, "successors": "successor" in kinds}
-    needed["_results"] = results != 1
-    taken = {
-        s for parent in parents for base in parent.__mro__[:-1] for s in vars(base)["__slots__"]
-    }
-    return tuple([slot for slot, wanted in needed.items() if wanted and slot not in taken])
+    needed = {f"{field.kind}s" for field in fields if field.kind in ("region", "successor")}
+    if results != 1:
+        needed.add("_results")
+    for parent in parents if needed else ():
+        needed -= {slot for base in parent.__mro__[:-1] for slot in vars(base)["__slots__"]}
+    return tuple(sorted(needed))
 
 
 def _results_in(position: int, op: Op) -> Any:

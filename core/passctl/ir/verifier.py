@@ -45,6 +45,7 @@ def _verify_regions(parent: Op, dominance: Dominance | None) -> None:
                     defined.add(op)
                 if not op.sig.verified:
                     _verify_with_regions(op, dominance)
+                    defined.update(op._results)
                 op = op.next
 
 

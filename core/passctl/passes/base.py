@@ -47,7 +47,15 @@ class Pass:
     def __init_subclass__(cls, name: str = "", requires: Sequence[str] = ()) -> None:
         cls.name = name
         cls.requires = (*cls.requires, *([requires] if isinstance(requires, str) else requires))
-        dataclasses.dataclass(kw_only=True)(cls)
+        # Each method that `dataclass` compiles adds to the start-up, so two are inherited.
+        dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and _options(other) == _options(self)
+
+    def __repr__(self) -> str:
+        options = [f"{name}={value!r}" for name, value in _options(self).items()]
+        return f"{type(self).__qualname__}({', '.join(options)})"
 
     def run(self, module: Module) -> None:
         raise NotImplementedError
@@ -85,3 +93,7 @@ class Pass:
         remarks = current_trace().remarks
         if remarks is not None:
             remarks.append(Remark(op.position, message))
+
+
+def _options(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}

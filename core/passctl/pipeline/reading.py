@@ -46,7 +46,7 @@ _DEFAULT_REPEATS = 10
 _MOST_STEPS = 10_000
 
 
-@dataclass
+@dataclass(eq=False)
 class Contents:
     """What a pipeline is read into."""
 
@@ -72,7 +72,8 @@ def read_file(
 ) -> Contents:
     """`options` replace the defaults of those that the file declares."""
     source = Source(str(path), read_bytes(path).decode("utf-8-sig", "surrogateescape"))
-    if stray := re.search("[\0\udc80-\udcff]", source.text):
+    is_plain = source.text.isascii() and "\0" not in source.text
+    if not is_plain and (stray := re.search("[\0\udc80-\udcff]", source.text)):
         raise Error("a pipeline file must be UTF-8 text", source.position(stray.start()))
     try:
         table = tomli.loads(source.text)

@@ -18,7 +18,7 @@ from passctl.rewrite.constant_extents import hide_invalid_constants
 from passctl.rewrite.trace import Trace
 
 
-@dataclass
+@dataclass(eq=False)
 class PassRun:
     instance: Pass
     anchors: tuple[str, ...] = ()

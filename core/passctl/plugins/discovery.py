@@ -23,9 +23,10 @@ def entry_points(group: str) -> list[tuple[str, str]]:
         with suppress(OSError):
             names = os.listdir(folder or ".")
         for name in names:
-            stem, suffix = os.path.splitext(name)
-            project = re.sub(r"[_.]+", "_", stem.partition("-")[0].lower())
-            if suffix in (".dist-info", ".egg-info") and project not in found:
+            if not name.endswith((".dist-info", ".egg-info")):
+                continue
+            project = re.sub(r"[_.]+", "_", name.rpartition(".")[0].partition("-")[0].lower())
+            if project not in found:
                 listed = section.search(_read(os.path.join(folder, name, "entry_points.txt")))
                 found[project] = _ENTRY.findall(listed[1]) if listed else []
     return sorted([point for points in found.values() for point in points])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -33,7 +32,7 @@ class Declared(TypedDict, total=False):
     understands: Constraint
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Pattern:
     root: tuple[type[Op], ...]
     benefit: int = 0
@@ -52,6 +51,7 @@ class Pattern:
         for cls in self.root:
             if not (isinstance(cls, type) and issubclass(cls, Op)):
                 raise Error(f"it is for {cls!r}, which is no op class")
+        for cls in self.root if self.where else ():
             known = [each.name for each in cls.attribute_fields]
             for name in self.where.keys() - known:
                 raise Error(f"{cls.__name__} has no attribute '{name}'{suggestion(name, known)}")
@@ -60,7 +60,7 @@ class Pattern:
     def producers(self) -> frozenset[object]:
         """The classes and traits that `producer` lists."""
         kinds = self.producer if isinstance(self.producer, tuple) else (self.producer,)
-        return frozenset([each for kind in kinds for each in typing.get_args(kind) or [kind]])
+        return frozenset(_members(kinds))
 
     def has_producer(self, kinds: set[object]) -> bool:
         """Whether `producer` holds of an op with these `producer_kinds`."""
@@ -123,11 +123,16 @@ def pattern_of(function: Callable[..., Any], root: tuple[Any, ...], declared: De
         for name in declared.keys() - Declared.__annotations__:
             raise Error(f"there is no keyword '{name}'{suggestion(name, Declared.__annotations__)}")
         kinds = root or [_first_annotation(function)]
-        classes = [cls for kind in kinds for cls in typing.get_args(kind) or [kind]]
+        classes = _members(kinds)
         return Pattern(tuple(classes), **declared)
     except Error as error:
         name = getattr(function, "__name__", "rule")
         raise UsageError(f"the rule '{name}': {error.message}") from None
+
+
+def _members(kinds: Iterable[Any]) -> list[Any]:
+    """With the members of each union in its place."""
+    return [member for kind in kinds for member in getattr(kind, "__args__", [kind])]
 
 
 def _first_annotation(function: Callable[..., Any]) -> Any:
@@ -143,7 +148,9 @@ def _first_annotation(function: Callable[..., Any]) -> Any:
     kind = annotations.get(next(iter(function.__code__.co_varnames), ""))
     if kind is None:
         raise Error("its first parameter needs an op class as its annotation, as in 'op: Add'")
+    if not isinstance(kind, str):
+        return kind
     try:
-        return eval(kind, function.__globals__) if isinstance(kind, str) else kind
+        return function.__globals__.get(kind) or eval(kind, function.__globals__)
     except (NameError, AttributeError) as error:
         raise Error(f"the annotation '{kind}' must be known at run time: {error}") from None

@@ -33,6 +33,10 @@ class Entry(NamedTuple):
     target: str
 
 
+Offer = tuple[dict[Any, list[Entry]], Any, str]
+"""A catalog, a key in it, and an import string."""
+
+
 class Catalog(dict[str, list[Entry]]):
     """Who offers each name of one kind. A clash is an error only for those who use the name."""
 
@@ -72,6 +76,8 @@ class Registry:
         self.derived: dict[object, Any] = {}
         """What others work out from the contributions. Adding a plugin clears it."""
         self._loaded: dict[str, Dialect] = {}
+        self._idle: pluggy.PluginManager | None = None
+        """A manager without plugins. A new one for each trial would slow the start-up."""
 
     @classmethod
     def discover(cls, disabled: Collection[str] = ()) -> Registry:
@@ -110,15 +116,7 @@ class Registry:
             raise Error(
                 f"it is written for hook API {version}, but this is API {hooks.API_VERSION}"
             )
-        # A manager of its own shows a fault before the others can be affected.
-        trial = _manager_of({name: plugin})
-        try:
-            trial.check_pending()
-        except pluggy.PluginValidationError:
-            specs = [key for key in vars(hooks) if key.startswith(GROUP)]
-            unknown = next(key for key in vars(trial.hook) if key not in specs)
-            raise Error(f"there is no hook '{unknown}'{suggestion(unknown, specs)}") from None
-        offers = list(self._offers(trial.hook))
+        offers = self._try(name, plugin)
         for _, key, target in offers:
             if not isinstance(target, str):
                 raise Error(f"a hook must give {key!r} as an import string, not as {target!r}")
@@ -131,6 +129,24 @@ class Registry:
         self.plugins[name] = source or name
         self.derived.clear()
 
+    def _try(self, name: str, plugin: object) -> list[Offer]:
+        """Calls a plugin's hooks alone, so that a fault shows before others can be affected."""
+        trial, self._idle = self._idle or _manager_of({}), None
+        trial.register(plugin, name)
+        try:
+            trial.check_pending()
+        except pluggy.PluginValidationError:
+            specs = [key for key in vars(hooks) if key.startswith(GROUP)]
+            callers = vars(trial.hook).items()
+            unknown = next(
+                key for key, hook in callers if key not in specs and hook.get_hookimpls()
+            )
+            raise Error(f"there is no hook '{unknown}'{suggestion(unknown, specs)}") from None
+        offers = list(self._offers(trial.hook))
+        trial.unregister(plugin, name)
+        self._idle = trial
+        return offers
+
     @property
     def manager(self) -> pluggy.PluginManager:
         """Calls a hook of all plugins. Most commands call none."""
@@ -139,7 +155,7 @@ class Registry:
         manager: pluggy.PluginManager = self.derived[_manager_of]
         return manager
 
-    def _offers(self, hook: pluggy.HookRelay) -> Iterator[tuple[dict[Any, list[Entry]], Any, str]]:
+    def _offers(self, hook: pluggy.HookRelay) -> Iterator[Offer]:
         for prefix, entry in _answer(hook.passctl_dialects).items():
             target, bare, fallback = hooks.DialectEntry(entry) if isinstance(entry, str) else entry
             yield self.fallback_dialects if fallback else self.dialects, prefix, target

@@ -56,7 +56,7 @@ class RewriteListener:
         """
 
 
-@dataclass
+@dataclass(eq=False)
 class Trace:
     """The record of one pass."""
 

@@ -2,6 +2,8 @@
 
 from passctl import hookimpl
 
+_TENSOR_OPS = ("tensor.cast", "tensor.dim", "tensor.extract")
+
 
 @hookimpl
 def passctl_dialects() -> dict[str, str]:
@@ -26,7 +28,10 @@ def passctl_passes() -> dict[str, str]:
 @hookimpl
 def passctl_rules() -> dict[str, dict[str, str]]:
     return {
-        "canonical": {name: f"passctl_shape.canonicalize.{name}" for name in ("shape", "tensor")},
+        "canonical": {
+            "shape": "passctl_shape.canonicalize.shape",
+            **dict.fromkeys(_TENSOR_OPS, "passctl_shape.canonicalize.tensor"),
+        },
         "extents": {
             "shape": "passctl_shape.contents.shape",
             **dict.fromkeys(("arith", "scf", "tensor"), "passctl_shape.contents.std"),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 import numpy as np
 
 from passctl import Array
@@ -52,6 +50,8 @@ def _halves(x: Array) -> tuple[Array, Array]:
 
 
 def _by_fractions(a: float, b: float, c: float) -> float:
+    from fractions import Fraction  # Slow to import, and seldom needed.
+
     if not np.isfinite(c):
         return c
     exact = Fraction(a) * Fraction(b) + Fraction(c)
