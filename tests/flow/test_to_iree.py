@@ -13,6 +13,7 @@ import peers
 from pages import follow, page
 from passctl_flow.ops.flow import DispatchRegion
 from passctl_linalg.ops import REDUCTION, Generic
+from passctl_std.ops.tensor import InsertSlice
 
 jax = peers.jax()
 jnp = jax.numpy
@@ -59,6 +60,30 @@ def test_options_change_the_regions(option):
     np.testing.assert_allclose(passctl.evaluate(steered, *arrays), attention(*arrays), atol=1e-4)
 
 
+def test_an_activation_joins_its_product_through_a_reshape():
+    def layer(x, w, bias):
+        return jnp.tanh((x.reshape(16, 32) @ w + bias).reshape(2, 8, 24))
+
+    arrays = normal((2, 8, 32), (32, 24), (24,))
+    module = lowered(layer, arrays)
+    assert len(module.walk(DispatchRegion)) == 1
+    np.testing.assert_allclose(peers.iree(str(module))(*arrays), layer(*arrays), atol=1e-4)
+
+
+def test_regions_write_into_their_padding():
+    def function(x, w):
+        shared = jnp.exp(x)
+        padded = [jnp.pad(y, 1, constant_values=2) for y in (jnp.tanh(x @ w), x.sum(1), shared)]
+        return *padded, shared
+
+    arrays = normal((1, 5, 8), (8, 3))
+    module = lowered(function, arrays)
+    inside = [isinstance(op.parent, DispatchRegion) for op in module.walk(InsertSlice)]
+    assert sorted(inside) == [False, True, True]
+    for found, wanted in zip(peers.iree(str(module))(*arrays), function(*arrays), strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+
 def test_constants_with_several_uses():
     def function(x):
         low = jnp.arange(2048, dtype=int) // 2
@@ -71,8 +96,8 @@ def test_constants_with_several_uses():
 
 def test_f64_stays_outside():
     with jax.enable_x64():
-        module = lowered(lambda x: x.astype(float).sum(0).astype(x.dtype), normal((4, 4)))
-    assert [str(region.types[0]) for region in module.walk(DispatchRegion)] == ["tensor<4xf32>"]
+        module = lowered(lambda x: (x.astype(float).sum(0).astype(x.dtype), -x), normal((4, 4)))
+    assert [str(region.types[0]) for region in module.walk(DispatchRegion)] == ["tensor<4x4xf32>"]
 
 
 SHAPES = [(24,), (4, 6), (2, 2, 6), (1, 4, 1, 6), (2, 12), (2, 2, 3, 2), (6, 4), (24, 1)]

@@ -36,6 +36,7 @@ def passctl_passes() -> dict[str, str]:
         "convert-to-linalg": "passctl_linalg.lowering.conversion:ConvertToLinalg",
         "linalg-generalize-named-ops": "passctl_linalg.generalization:GeneralizeNamedOps",
         "linalg-fold-unit-extent-dims": "passctl_linalg.layout.unit_extents:FoldUnitExtents",
+        "linalg-pad-in-regions": "passctl_linalg.padding:PadInRegions",
         "linalg-propagate-layouts": "passctl_linalg.layout.propagation:PropagateLayouts",
         "linalg-merge-elementwise-in-regions": "passctl_linalg.merging:MergeInRegions",
         "linalg-fuse-elementwise-ops": "passctl_linalg.fusion:FuseElementwise",

@@ -115,8 +115,9 @@ class Policy(FusionOptions):
         return facts.cheap and facts.role is Role.NOT_DISPATCHABLE and op.is_pure()
 
     def _is_excluded(self, op: Op) -> bool:
-        gives_one = any([type.element.text in self.exclude_types for type in op.types])
-        return gives_one and _contributed(op).role is not Role.NOT_DISPATCHABLE
+        types = (*op.operand_types, *op.types)
+        has_one = any([type.element.text in self.exclude_types for type in types])
+        return has_one and _contributed(op).role is not Role.NOT_DISPATCHABLE
 
     def _fusion(self, op: Op) -> Fusion:
         if self.exclude_types and self._is_excluded(op):

@@ -29,7 +29,7 @@ from passctl_linalg.layout.nests import (
     reshapes,
     substituted,
 )
-from passctl_linalg.ops import PARALLEL, REDUCTION, Fill, Generic, Index
+from passctl_linalg.ops import PARALLEL, REDUCTION, Fill, Generic, Index, loop_map
 from passctl_linalg.structure import factors, loops_of, plain_loops
 from passctl_std.ops import arith, tensor
 
@@ -71,10 +71,38 @@ def split_producer(op: tensor.ExpandShape, b: Builder) -> Value | None:
         return None
     if not any([isinstance(user, Generic | tensor.CollapseShape) for user in op.users]):
         return None
-    if any([isinstance(x.owner, Generic) and factors(x.owner) for x in producer.inputs]):
+    if _follows_product(producer) or _is_activation(producer, producer.operands[0]):
         return None  # It shares a kernel with that product, as long as it keeps its shape.
     splits = _splits(producer, producer.indexing_maps[-1], op.groups, op.type.shape)
     return reshaped(_split(producer, splits, b).results[0], op.type.shape, b) if splits else None
+
+
+@_rules(producer=tensor.ExpandShape, when=is_static)
+def join_activation(op: Generic, b: Builder) -> Value | None:
+    """An elementwise op on a product that is only reshaped can share that product's kernel."""
+    expanded = op.operands[0]
+    if not (isinstance(expanded, tensor.ExpandShape) and _is_activation(op, expanded.source)):
+        return None
+    shape = expanded.source.type.shape
+    operands = [expanded.source, reshaped(op.outputs[0], shape, b)]
+    loops = [AffineDim(loop) for loop in range(len(shape))]
+    joined = b.emit(like(op, operands, [loops, loops], [PARALLEL] * len(shape)))
+    return reshaped(joined.results[0], op.types[0].shape, b)
+
+
+def _follows_product(op: Generic) -> bool:
+    return any([isinstance(x.owner, Generic) and factors(x.owner) for x in op.inputs])
+
+
+def _is_activation(op: Generic, x: Value) -> bool:
+    """Whether `op` is a function of one element, and `x` a product or what comes right after."""
+    producer, identity = x.owner, loop_map(op.loop_count, range(op.loop_count))
+    if not (isinstance(producer, Generic) and (factors(producer) or _follows_product(producer))):
+        return False
+    is_pointwise = op.indexing_maps == (identity, identity) and REDUCTION not in op.iterator_types
+    return (
+        is_pointwise and len(op.inputs) == 1 and producer.block is op.block and not op.walk(Index)
+    )
 
 
 @_rules(producer=tensor.ExtractSlice, when=is_static)
