@@ -56,6 +56,20 @@ def test_a_rule_is_tried_again_after_a_change_far_away():
     assert not module.walk(Tanh)
 
 
+def test_rewriting_ends_when_a_rule_that_declined_no_longer_admits_the_op():
+    module = chains("abs", "tanh", "negate")
+
+    def decline(op: Tanh, b):
+        tried.append(op)
+
+    def drop_later(op: Negate | Abs, b):
+        return op.x if tried else None
+
+    tried = []
+    pc.apply_rules(module, table_of(decline, producer=Abs), table_of(drop_later))
+    assert not module.walk(Abs)
+
+
 def test_declared_patterns_filter_and_when_runs_once_for_like_ops():
     tried, asked = [], []
 

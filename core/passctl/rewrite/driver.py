@@ -110,6 +110,7 @@ class Driver:
         declined, changes = self._declined, self._changes
         stale = [op for op in reversed(declined) if declined[op] < changes and op.block]
         self._worklist.update(dict.fromkeys(stale, _UNCHANGED))
+        declined.update(dict.fromkeys(stale, changes))  # No rule may admit the op any more.
 
     # Dead and repeated ops.
 
