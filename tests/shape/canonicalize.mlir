@@ -127,3 +127,28 @@ func.func @extent_of_a_tensor(%x: tensor<*xf32>, %i: index) -> index {
   %0 = tensor.extract %s[%i] : !S
   return %0 : index
 }
+
+// CHECK-LABEL: func @shape_of_reshape_by_integers
+// CHECK-NEXT: arith.index_cast %arg1 : tensor<2xi32> to tensor<2xindex>
+// CHECK-NEXT: return
+func.func @shape_of_reshape_by_integers(%x: tensor<?xf32>, %s: tensor<2xi32>) -> tensor<2xindex> {
+  %0 = tensor.reshape %x(%s) : (tensor<?xf32>, tensor<2xi32>) -> tensor<?x?xf32>
+  %1 = shape.shape_of %0 : tensor<?x?xf32> -> tensor<2xindex>
+  return %1 : tensor<2xindex>
+}
+
+// These fail when they run, and no operand can stand for them.
+// CHECK-LABEL: func @results_of_another_length
+// CHECK-COUNT-4: -> tensor<3xindex>
+// CHECK: shape.value_of
+func.func @results_of_another_length(%s: tensor<2xindex>, %x: tensor<2xf32>)
+    -> (tensor<3xindex>, tensor<3xindex>, tensor<3xindex>, tensor<3xindex>, tensor<3xf32>) {
+  %0 = shape.broadcast %s, %s : tensor<2xindex>, tensor<2xindex> -> tensor<3xindex>
+  %1 = shape.any %s, %s : tensor<2xindex>, tensor<2xindex> -> tensor<3xindex>
+  %2 = shape.to_extent_tensor %s : tensor<2xindex> -> tensor<3xindex>
+  %3 = shape.meet %s, %s : tensor<2xindex>, tensor<2xindex> -> tensor<3xindex>
+  %pair = shape.with_shape %x, %s : tensor<2xf32>, tensor<2xindex>
+  %4 = shape.value_of %pair : tensor<3xf32>
+  return %0, %1, %2, %3, %4
+      : tensor<3xindex>, tensor<3xindex>, tensor<3xindex>, tensor<3xindex>, tensor<3xf32>
+}

@@ -179,6 +179,8 @@ class Lowering:
         t = self.t
         length = t.length(vector)
         cut = t.select(t.apply("<", axis, 0), t.apply("+", axis, length), axis)
+        if isinstance(cut, int) and isinstance(length, int):
+            cut = min(max(cut, 0), length)  # Outside the shape, the results are undefined.
         head = t.tabulate(cut, lambda i: t.at(vector, i))
         tail = t.tabulate(t.apply("-", length, cut), lambda i: t.at(vector, t.apply("+", i, cut)))
         return head, tail

@@ -9,8 +9,13 @@ from passctl_shape import ops
 from passctl_shape.canonicalize.shape.operands import distinct, uncast, widest, with_operands
 from passctl_shape.contents.shape import are_broadcastable
 from passctl_shape.extents import Extents
-from passctl_shape.ops.casts import constant_of
-from passctl_std.ops import tensor
+from passctl_shape.ops.casts import cast, constant_of
+from passctl_std.ops import arith, tensor
+
+
+def _if_it_fits(op: Op, value: Value) -> Value | None:
+    """An op may state a result type that its operands rule out. It then fails when it runs."""
+    return value if value.type is op.type or cast(value, op.type) else None
 
 
 @canonical
@@ -48,15 +53,17 @@ def cancel_conversions(
         case ops.FromExtentTensor(ops.ToExtentTensor(x)) if x.type is op.type:
             return x
         case ops.ToExtentTensor(x) | ops.ValueOf(ops.WithShape(x)) if is_tensor(x.type):
-            return x
+            return _if_it_fits(op, x)
     return None
 
 
 @canonical
 def shape_of_source(op: ops.ShapeOf, b: Builder) -> Value | None:
     match op.x:
+        case tensor.Reshape(_, shape) if shape.type.element is not index:
+            return _if_it_fits(op, arith.IndexCast(shape, type=shape.type.with_element(index)))
         case ops.WithShape(_, shape) | tensor.Reshape(_, shape):
-            return shape
+            return _if_it_fits(op, shape)
         case tensor.Cast(source) if not op.x.type.ranked and not op.type.static:
             return with_operands(op, [source])
     return None
@@ -98,7 +105,7 @@ def extent_of_tensor(op: ops.GetExtent, b: Builder) -> Value | None:
 def drop_narrower_shapes(op: ops.Broadcast | ops.IsBroadcastable, b: Builder) -> Value | None:
     shapes = widest(op.shapes, b.analysis(Extents))
     if len(shapes) == 1 and isinstance(op, ops.Broadcast):
-        return shapes[0]
+        return _if_it_fits(op, shapes[0])
     return with_operands(op, shapes)
 
 
@@ -106,7 +113,7 @@ def drop_narrower_shapes(op: ops.Broadcast | ops.IsBroadcastable, b: Builder) ->
 def drop_repeated_shapes(op: ops.ShapeEq | ops.AnyShape, b: Builder) -> Value | None:
     shapes = distinct(op.shapes, b.analysis(Extents))
     if len(shapes) == 1 and isinstance(op, ops.AnyShape):
-        return shapes[0]
+        return _if_it_fits(op, shapes[0])
     return with_operands(op, shapes)
 
 
@@ -123,7 +130,8 @@ def merge_constant_shapes(op: ops.Broadcast, b: Builder) -> Value | None:
 
 @canonical
 def meet_of_equals(op: ops.Meet, b: Builder) -> Value | None:
-    return op.lhs if len(distinct(op.operands, b.analysis(Extents))) == 1 else None
+    are_equal = len(distinct(op.operands, b.analysis(Extents))) == 1
+    return _if_it_fits(op, op.lhs) if are_equal else None
 
 
 @canonical
