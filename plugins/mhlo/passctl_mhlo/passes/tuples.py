@@ -43,32 +43,36 @@ class ExpandTuples(Pass, name="expand-hlo-tuples"):
     every_function: bool = False
 
     def run(self, module: Module) -> None:
-        self.note_changes(False)
-        for name, op in symbols(module).items():
-            if isinstance(op, Func) and (self.every_function or name == self.entry_function):
-                self._expand(module, op)
-
-    def _expand(self, module: Module, function: Func) -> None:
-        old = function.function_type
-        if not _has_tuples([*old.inputs, *old.outputs]):
+        functions = [
+            op
+            for name, op in symbols(module).items()
+            if isinstance(op, Func) and (self.every_function or name == self.entry_function)
+            if _has_tuples([*op.function_type.inputs, *op.function_type.outputs])
+        ]
+        self.note_changes(bool(functions))
+        if not functions:
             return
-        self.note_changes(True)
         ops = module.walk_built()
-        calls = _calls_of(function, ops)
-        spread_attributes(module, function)
-        function.function_type = FunctionType(_flat(old.inputs), _flat(old.outputs))
-        tuples = _Flattener(ops)
-        if function.body.blocks:
-            tuples.flatten_arguments(function.body.block)
-        for block in function.body.blocks:
-            if isinstance(block.last, Return):
-                tuples.flatten_operands(block.last)
-        for call in calls:
-            for key in ("arg_attrs", "res_attrs"):
-                call.set_attribute(key, None)
-            tuples.flatten_operands(call)
-            tuples.flatten_results(call)
-        tuples.clean_up()
+        calls, tuples = _calls_of(functions, ops), _Flattener(ops)
+        for function in functions:
+            _expand(module, function, calls[function], tuples)
+            tuples.clean_up()
+
+
+def _expand(module: Module, function: Func, calls: Iterable[Op], tuples: _Flattener) -> None:
+    old = function.function_type
+    spread_attributes(module, function)
+    function.function_type = FunctionType(_flat(old.inputs), _flat(old.outputs))
+    if function.body.blocks:
+        tuples.flatten_arguments(function.body.block)
+    for block in function.body.blocks:
+        if isinstance(block.last, Return):
+            tuples.flatten_operands(block.last)
+    for call in calls:
+        for key in ("arg_attrs", "res_attrs"):
+            call.set_attribute(key, None)
+        tuples.flatten_operands(call)
+        tuples.flatten_results(call)
 
 
 class FlattenTuples(Pass, name="mhlo-flatten-tuple"):
@@ -107,13 +111,15 @@ def _flat(types: Iterable[Type]) -> tuple[Type, ...]:
     return tuple([leaf for type in types for leaf in leaves(type)])
 
 
-def _calls_of(function: Func, ops: Iterable[Op]) -> list[Op]:
-    name = function.sym_name
-    users = [op for op in ops if name in op.symbol_uses and lookup(op, name) is function]
-    for op in users:
-        if not isinstance(op, Call):
-            raise op.error(f"needs @{name} with its tuples, so they cannot be expanded")
-    return users
+def _calls_of(functions: Iterable[Op], ops: Iterable[Op]) -> dict[Op, list[Op]]:
+    calls: dict[Op, list[Op]] = {function: [] for function in functions}
+    for op in ops:
+        for name in dict.fromkeys(op.symbol_uses):
+            if (function := lookup(op, name)) is not None and function in calls:
+                if not (isinstance(op, Call) and op.callee == name):
+                    raise op.error(f"needs @{name} with its tuples, so they cannot be expanded")
+                calls[function].append(op)
+    return calls
 
 
 class _Flattener:
