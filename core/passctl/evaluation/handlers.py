@@ -174,7 +174,10 @@ def _result_dtype(op: Op, type: Type) -> np.dtype[Any] | None:
 
 
 def _named(error: Error, op: Op) -> Error:
-    if error.position or error.message.startswith("'"):
+    if error.position:
+        return error
+    if error.message.startswith("'"):  # It is about an op that a rule ran in place of this one.
+        error.position = op.position
         return error
     named = op.error(error.message)
     return NoRule(named.message, named.position) if isinstance(error, NoRule) else named

@@ -107,3 +107,12 @@ def test_optimized_module_takes_any_batch_that_it_took(name):
         np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)
     with pytest.raises(passctl.Error, match="shape_assertion"):
         passctl.evaluate(module, x[:2])
+
+
+@pytest.mark.parametrize("type", ["tensor<?x3x3xf32>", "tensor<2x?x?xf32>"])
+def test_partly_refined_lapack_call_keeps_its_operand_aliased(type):
+    x = np.float32([np.eye(3) * 4, np.eye(3) + 1])
+    text = refined(exported(jnp.linalg.cholesky, "b, n, n", ()), type)
+    assert f"-> ({type}" in next(line for line in text.splitlines() if "@lapack" in line)
+    found = peers.xla(refined(text, "tensor<2x3x3xf32>"), x)[0]
+    np.testing.assert_allclose(found, jnp.linalg.cholesky(x), rtol=1e-5)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from passctl import (
@@ -41,10 +41,14 @@ def decomposed(op: Op, run: Evaluator, *inputs: Array) -> Any:
     types = tuple([type if shape is None else type.with_shape(shape) for type, shape in listed])
     if (key := (_formula, op.signature, types)) not in run.state:
         run.state[key] = _formula(op, types[: len(inputs)], types[len(inputs) :])
-    # The ops of a formula are no part of the module, so nobody is told of them.
+    return in_place_of(op, run, lambda: run.region(run.state[key], *inputs))
+
+
+def in_place_of(op: Op, run: Evaluator, compute: Callable[[], list[Array]]) -> Any:
+    """What a rule for `op` returns, from ops that are no part of the module. Nobody sees those."""
     observe, run.observe = run.observe, None
     try:
-        results = run.region(run.state[key], *inputs)
+        results = compute()
     finally:
         run.observe = observe
     return results[0] if type(op).result_count == 1 else results

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from passctl import Array, ConcreteShapes, Error, Op, Type, compatible_shapes, is_tensor, reserve
+from passctl import Array, ConcreteShapes, Error, Op, reserve
 from passctl_mhlo.ops.windows import WindowAxis
 
 
@@ -18,11 +18,6 @@ def result_shape(op: Op, *inputs: Any) -> tuple[int, ...]:
     if shape is None:
         raise Error("the shape of its result does not follow from its operands")
     return shape
-
-
-def fits(x: Any, type: Type) -> bool:
-    """Whether a value has a shape that the type allows."""
-    return not is_tensor(type) or compatible_shapes(type.with_shape(x.shape), type)
 
 
 def as_indices(x: Array) -> Array:

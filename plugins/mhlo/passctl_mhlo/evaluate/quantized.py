@@ -5,7 +5,6 @@ Ops that only move elements need no rule here.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from passctl import (
     reference,
     to_array,
 )
+from passctl_mhlo.evaluate.decomposed import in_place_of
 from passctl_mhlo.ops import hlo
 from passctl_mhlo.ops.chlo import chlo
 from passctl_mhlo.ops.elementwise import UniformDequantize, UniformQuantize
@@ -81,8 +81,12 @@ def dequantize_op_quantize(op: Op, run: Evaluator, *inputs: Array) -> Any:
     if (key := (expressed, op.signature)) not in run.state:
         operands = Block(map(expressed, op.operand_types)).arguments
         run.state[key] = op.rebuild(operands, map(expressed, op.types))
-    floats = _unobserved(run, run.state[key], list(map(dequantize, inputs, op.operand_types)))
-    return _as_returned(op, list(map(quantize, floats, op.types)))
+
+    def compute() -> list[Array]:
+        floats = run.op(run.state[key], *map(dequantize, inputs, op.operand_types))
+        return list(map(quantize, floats, op.types))
+
+    return in_place_of(op, run, compute)
 
 
 @reference.on(*[cls for cls in _CLASSES if cls.region_fields], when=promotions, benefit=1)
@@ -93,19 +97,6 @@ def requantize_then_reduce(op: Op, run: Evaluator, *inputs: Array) -> Any:
         types[i] = types[i].with_element(element)
     promoted = op.rebuild(Block(types).arguments, regions=[body.clone() for body in op.regions])
     try:
-        return _as_returned(op, _unobserved(run, promoted, arrays))
+        return in_place_of(op, run, lambda: run.op(promoted, *arrays))
     finally:
         promoted.erase()  # Its bodies may use values of the module.
-
-
-def _unobserved(run: Evaluator, op: Op, inputs: Sequence[Array]) -> list[Array]:
-    """Runs an op that is no part of the module, so that nobody is told of it."""
-    observe, run.observe = run.observe, None
-    try:
-        return run.op(op, *inputs)
-    finally:
-        run.observe = observe
-
-
-def _as_returned(op: Op, results: list[Array]) -> Any:
-    return results[0] if type(op).result_count == 1 else results

@@ -15,10 +15,12 @@ from passctl import (
     Type,
     Value,
     check_shapes,
+    compatible,
     dense,
     fold,
     infer_types,
     is_tensor,
+    types_text,
     verify,
 )
 from passctl_shape.extents import MOST_ELEMENTS, holds_extents
@@ -57,10 +59,17 @@ def _replaced(op: Op, table: RuleTable, b: Refiner) -> Sequence[Value] | None:
     for rule in table.rules_for(op):
         if (found := rule.function(op, b)) is not None:
             results = b.values(found)
+            if len(results) != len(op.types) or not all(map(_fits, results, op.types)):
+                given = types_text([x.type for x in results])
+                raise Error(f"it turns out to give ({given}), not ({types_text(op.types)})")
             if found is not op:
                 op.erase()
             return results
     return None
+
+
+def _fits(value: Value, type: Type) -> bool:
+    return compatible(value.type, type)
 
 
 def _has_static_arguments(regions: Sequence[Region]) -> bool:
