@@ -76,6 +76,8 @@ class Conversion:
         self._reuses = reuse and not any(each.sees_attempts for each in self._trace.listeners)
         self._lowered: dict[Hashable, _Lowered | None] = {}
         self._sources: dict[Block | None, Sources] = defaultdict(dict)
+        self._signatures: set[Hashable] = set()
+        """Keeps those of short-lived ops interned, since the next rule makes such ops again."""
 
     def run(self, root: Op, *, partial: bool = False) -> None:
         """Converts the ops inside `root`. Unless `partial`, those that are left are an error."""
@@ -84,6 +86,7 @@ class Conversion:
             left = self._convert_inside(root, 0)
             self._cancel_casts()
         self._sources.clear()
+        self._signatures.clear()
         left = [op for op in left if op.block is not None]
         if left and not partial:
             raise _report(left, self.table.name)
@@ -217,6 +220,7 @@ class Conversion:
             b = Converter.before(op)
             b.conversion = self
             values = self._apply(rule, op, b)
+            self._signatures.update([new.sig for new in b.created])
             if values is not None:
                 self._trace.statistics[rule.name] += 1
                 for listener in self._trace.listeners:

@@ -54,7 +54,7 @@ def splits_sums(b: Converter) -> bool:
     return isinstance(b.conversion, LinalgConversion) and b.conversion.split_sums
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Nest:
     b: Converter
     sizes: Sequence[Size]
