@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -31,6 +32,8 @@ SOUND = [
     f"stablehlo.optimization_barrier {{0}} : {T}",
     f"stablehlo.add {{0}}, %pair#1 : {T}",
     f"stablehlo.add %pair#0, {{0}} : {T}",
+    f"stablehlo.abs {{0}} : {T}\n  %{{2}}:2 = stablehlo.optimization_barrier {{0}}, {{1}} : {T}, {T}\n  %{{2}}c = stablehlo.add %{{2}}#1, %{{2}}#0 : {T}",
+    f"stablehlo.negate {{0}} : {T}\n  check.expect_eq {{0}}, {{1}} : {T}",
     f"stablehlo.negate {{0}} : ({T}) -> {T}\n  %{{2}}a = stablehlo.negate {{0}} : ({T}) -> tensor<?x2xf32>\n  %{{2}}b = stablehlo.negate %zero : tensor<f32>",
 ]
 FAULTY = [
@@ -39,6 +42,7 @@ FAULTY = [
     f"stablehlo.transpose {{0}}, dims = [1, 0] : {T}",
     f"stablehlo.add {{0}}, %late : {T}",
     f"stablehlo.negate %nowhere : {T}",
+    f"stablehlo.negate %pair#2 : {T}",
 ]
 ENDINGS = ["\n  "] * 6 + [
     " ",
@@ -152,3 +156,17 @@ def test_a_rule_sees_each_copy_of_a_shared_body():
     rules.on(add)(lambda op, b: maximum(*op.operands) if op.parent is last else None)
     passctl.apply_rules(module, rules)
     assert (len(module.walk(add)), len(module.walk(maximum))) == (5, 1)
+
+
+def test_a_repeated_dictionary_counts_toward_the_nesting_limit():
+    lines = ["#a0 = 1"]
+    for n in range(500):
+        lines += [f"#unused{n} = {{x = #a{n}}}", f"#a{n + 1} = {{x = #a{n}}}"]
+    with pytest.raises(passctl.Error, match="nesting goes past"):
+        passctl.parse("\n".join([*lines, "module {}"]))
+
+
+def test_each_op_has_its_own_copy_of_a_repeated_dictionary():
+    ops = '"test.op"() <{a = 1}> {b = 2} : () -> ()\n"func.func"() <{function_type = () -> (), sym_name = "f", sym_visibility = "private"}> ({}) {b = 2} : () -> ()\n'
+    module = passctl.parse(ops + '"test.op"() {a = 1} : () -> ()', allow_unregistered=True)
+    assert list(module.walk()[-1].attributes) == ["a"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from passctl.ir.interning import Attribute
 
@@ -32,6 +33,7 @@ def unescaped(content: str) -> str:
     return raw.decode(errors="surrogateescape")
 
 
+@lru_cache(maxsize=256)
 def identifier(name: str) -> str:
     """`name`, in quotes if it needs them."""
     return name if WORD.fullmatch(name) else quoted(name)
@@ -100,12 +102,14 @@ class OpaqueAttr(Attribute):
 
 
 def dictionary(entries: Mapping[str, Attribute]) -> DictAttr:
-    return DictAttr(tuple(sorted(entries.items())))
+    return DictAttr(tuple(sorted(entries.items()) if len(entries) > 1 else entries.items()))
 
 
 def dictionary_text(entries: Iterable[tuple[str, Attribute]]) -> str:
-    items = [identifier(k) if v is UNIT else f"{identifier(k)} = {v!s}" for k, v in entries]
-    return f"{{{', '.join(items)}}}"
+    text = ""
+    for key, value in entries:
+        text += f", {identifier(key)}" if value is UNIT else f", {identifier(key)} = {value!s}"
+    return f"{{{text[2:]}}}"
 
 
 UNIT = UnitAttr()

@@ -30,12 +30,12 @@ else:
         """`functools.cached_property` without the lock that it has in Python 3.11."""
 
         def __init__(self, compute):
-            self.compute, self.__doc__ = compute, compute.__doc__
+            self.compute, self.name, self.__doc__ = compute, compute.__name__, compute.__doc__
 
         def __get__(self, instance, owner=None):
             if instance is None:
                 return self
-            instance.__dict__[self.compute.__name__] = value = self.compute(instance)
+            instance.__dict__[self.name] = value = self.compute(instance)
             return value
 
 

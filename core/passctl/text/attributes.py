@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from passctl.errors import Error, Source
 from passctl.ir import types as t
@@ -28,6 +28,7 @@ from passctl.ir.types import Type
 from passctl.text import shaped_types
 from passctl.text.affine import affine_map
 from passctl.text.literals import NUMBER, from_blob, from_list, hex_bytes, number_bytes
+from passctl.text.plain_types import PLAIN_FUNCTION, PLAIN_TENSORS, PLAIN_TYPE, PlainTypes
 from passctl.text.scanner import STRING_LITERAL, Scanner
 from passctl.text.shaped_types import EXTENTS, UNRANKED, shape_of
 
@@ -35,10 +36,6 @@ T = TypeVar("T")
 
 ALIAS = re.compile(r"[#!][A-Za-z_$][\w$.-]*", re.ASCII)
 _ALIAS_IN_BODY = re.compile(rf"{STRING_LITERAL}|{ALIAS.pattern}(?!<)", re.ASCII)
-_PLAIN_TYPE = re.compile(r"tensor<((?:(?:[0-9]{1,18}|\?)x)*+)(\w+)>|[a-z]\w*+(?!\s*<)", re.ASCII)
-PLAIN_TENSOR = r"tensor<[\w?]++>"
-_PLAIN_TENSORS = re.compile(rf"{PLAIN_TENSOR}(?:, {PLAIN_TENSOR})*+", re.ASCII)
-_PLAIN_FUNCTION = re.compile(rf"\(({_PLAIN_TENSORS.pattern})\) -> ({PLAIN_TENSOR})", re.ASCII)
 _TYPE_START = re.compile(
     r"[!(]|(?:tensor|memref|vector|tuple|complex)\s*<|(?:index|none|(?:[su]?i|[bt]?f)[0-9]\w*+)(?![\w.])"
 )
@@ -48,7 +45,7 @@ _PREFIX = re.compile(r"#(\w+)")
 _TYPE_COLON = re.compile(r":(?=\s*[a-z!])")
 _RESOURCE_USE = re.compile(rf"dense_resource<({WORD.pattern})>", re.ASCII)
 _LINE_BREAK = re.compile(r"\s*\n\s*")
-_ONE_STRING = re.compile(rf'\{{({WORD.pattern}) = "([^"\\\n]*+)"\}}', re.ASCII)
+_FLAT_DICTIONARY = re.compile(r"\{[^}]{0,600}+\}")
 _INTEGER_TYPE = re.compile(r"(i|si|ui)([1-9][0-9]{0,3})")
 _DENSE_BODY = re.compile(rf'(?:[^>/"]++|//[^\r\n]*+|{STRING_LITERAL})*+')
 _INTEGER_AHEAD = re.compile(r"-?[0-9]++(?!\s*:|\.)")
@@ -60,23 +57,12 @@ class _WithBlobs(OpaqueAttr):
     blobs: tuple[DenseResource, ...]
 
 
-class _Alias(NamedTuple):
+class _Measured(NamedTuple, Generic[T]):
     """With the size that it has written out, since aliases of aliases grow exponentially."""
 
-    value: Attribute
+    value: T
     length: int
     depth: int
-
-
-class _PlainTypes(dict[str, Type | None]):
-    """The type that a text spells, if that was read before or is only a new shape; else `None`."""
-
-    def __missing__(self, text: str) -> Type | None:
-        plain = _PLAIN_TYPE.fullmatch(text)
-        if not (plain and (element := self.get(plain[2]))):
-            return None
-        self[text] = found = t.TensorType(shape_of(plain[1]), element, None)
-        return found
 
 
 class AttributeParser(Scanner):
@@ -84,10 +70,11 @@ class AttributeParser(Scanner):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self._aliases: dict[str, _Alias] = {}
+        self._aliases: dict[str, _Measured[Attribute]] = {}
         self._expanded = 0
         self.blobs: dict[str, tuple[bytes, int]] = {}
-        self.plain_types = _PlainTypes()
+        self.plain_types = PlainTypes()
+        self._dictionaries: dict[str, _Measured[dict[str, Attribute]]] = {}
 
     def installed_dialect(self, prefix: str) -> Dialect | None:
         return None
@@ -102,7 +89,7 @@ class AttributeParser(Scanner):
     # Types.
 
     def type(self) -> Type:
-        plain = _PLAIN_TYPE.match(self.text, self.pos)
+        plain = PLAIN_TYPE.match(self.text, self.pos)
         if plain and (known := self.plain_types[plain[0]]):
             self.move_to(plain.end())
             return known
@@ -124,23 +111,19 @@ class AttributeParser(Scanner):
 
     def types(self) -> list[Type]:
         """One or more, with commas between."""
-        run = _PLAIN_TENSORS.match(self.text, self.pos)
-        if not (run and (types := self._plain_list(run[0]))):
+        run = PLAIN_TENSORS.match(self.text, self.pos)
+        if not (run and (types := self.plain_types.listed(run[0]))):
             return self.separated(self.type)
         self.move_to(run.end())
         return types + self.separated(self.type) if self.accept(",") else types
-
-    def _plain_list(self, text: str) -> list[Type] | None:
-        types: list[Any] = [*map(self.plain_types.__getitem__, text.split(", "))]
-        return None if None in types else types
 
     def result_types(self) -> list[Type]:
         """What follows an arrow."""
         return self.delimited("(", self.type, ")") if self.peek("(") else [self.type()]
 
     def functional_type(self) -> tuple[list[Type], list[Type]]:
-        plain = _PLAIN_FUNCTION.match(self.text, self.pos)
-        if plain and (types := self._plain_list(f"{plain[1]}, {plain[2]}")):
+        plain = PLAIN_FUNCTION.match(self.text, self.pos)
+        if plain and (types := self.plain_types.listed(f"{plain[1]}, {plain[2]}")):
             self.move_to(plain.end())
             return types[:-1], types[-1:]
         inputs = self.delimited("(", self.type, ")")
@@ -247,7 +230,17 @@ class AttributeParser(Scanner):
         return self.type()
 
     def dictionary(self) -> dict[str, Attribute]:
-        """`{key = value, flag}`."""
+        """`{key = value, flag}`. Ops with regions repeat theirs, so each text is read once."""
+        flat = _FLAT_DICTIONARY.match(self.text, self.pos)
+        if flat and (known := self._dictionaries.get(flat[0])):
+            self.move_to(flat.end())
+            return self._again(known).copy()
+        read = self._measured(self._entries)
+        if flat and self.text[flat.start() : self.pos].rstrip() == flat[0]:
+            self._dictionaries[flat[0]] = read
+        return read.value.copy()
+
+    def _entries(self) -> dict[str, Attribute]:
         entries: dict[str, Attribute] = {}
 
         def entry() -> None:
@@ -261,8 +254,6 @@ class AttributeParser(Scanner):
         return entries
 
     def optional_dictionary(self) -> dict[str, Attribute]:
-        if found := self.match(_ONE_STRING):  # As exporters put on each of a thousand results.
-            return {found[1]: StringAttr(found[2])}
         return self.dictionary() if self.peek("{") else {}
 
     def number(self, type: Type | None = None) -> Dense:
@@ -348,28 +339,33 @@ class AttributeParser(Scanner):
 
     def define_alias(self, name: str) -> None:
         """What follows `name =`."""
-        start, expanded, self._deepest = self.pos, self._expanded, 0
         if name in self._aliases:
             raise self.error(f"{name} is defined twice")
-        value = self.attribute() if name[0] == "#" else self.type()
-        length = self.pos - start + self._expanded - expanded
-        self._aliases[name] = _Alias(value, length, self._deepest)
+        self._aliases[name] = self._measured(self.attribute if name[0] == "#" else self.type)
 
-    def _expand(self, name: str) -> Attribute:
-        value, length, depth = self._aliases[name]
-        self._expanded += length
+    def _measured(self, read: Callable[[], T]) -> _Measured[T]:
+        start, expanded, deepest = self.pos, self._expanded, self._deepest
+        self._deepest = self._depth
+        value = read()
+        depth, self._deepest = self._deepest - self._depth, max(deepest, self._deepest)
+        return _Measured(value, self.pos - start + self._expanded - expanded, depth)
+
+    def _again(self, known: _Measured[T]) -> T:
+        """Counts what was read before against the limits, as if it were written out here."""
+        self._expanded += known.length
         if self._expanded > _MOST_EXPANSION * len(self.text) + 100_000_000:
             raise self.error("the file's aliases stand for too much text")
-        self.descend(depth)
-        self.ascend(depth)
-        return value
+        self.descend(known.depth)
+        self.ascend(known.depth)
+        return known.value
 
     def _named(self) -> Attribute:
         """An alias, or a dialect's type or attribute."""
         start, name = self.pos, self.take(ALIAS, "a name")
         has_body = self.text.startswith("<", start + len(name))
         if "." not in name and not has_body:
-            return self._expand(name) if name in self._aliases else self.other_alias(name, start)
+            known = self._aliases.get(name)
+            return self._again(known) if known else self.other_alias(name, start)
         return self._of_dialect(name, start, has_body=has_body)
 
     def _of_dialect(self, name: str, start: int, *, has_body: bool) -> Attribute:
@@ -397,7 +393,7 @@ class AttributeParser(Scanner):
         body = body if "//" in body else _LINE_BREAK.sub(" ", body)
         aliases = self._aliases
         return _ALIAS_IN_BODY.sub(
-            lambda m: str(self._expand(m[0])) if m[0] in aliases else m[0], body
+            lambda m: str(self._again(aliases[m[0]])) if m[0] in aliases else m[0], body
         )
 
     def _type_suffix(self) -> str:

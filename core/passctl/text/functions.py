@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from passctl.ir.attributes import (
+    WORD,
     ArrayAttr,
     DictAttr,
     StringAttr,
@@ -19,6 +21,7 @@ from passctl.ir.ops import Op
 from passctl.ir.types import FunctionType, Type, results_text
 from passctl.text.draft import Draft, Name
 from passctl.text.elements import NeedsGenericForm
+from passctl.text.plain_types import PLAIN_TENSOR
 
 if TYPE_CHECKING:
     from passctl.text.parser import Parser
@@ -26,6 +29,10 @@ if TYPE_CHECKING:
 
 KEYS = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 _VISIBILITIES = ("public", "private", "nested")
+# As exporters write each of a thousand results. The empty alternative ends a run.
+_NAMED_RESULTS = re.compile(
+    rf'({PLAIN_TENSOR}) \{{({WORD.pattern}) = "([^"\\\n]*+)"\}}, (?=t)|', re.ASCII
+)
 _Entry = tuple[Type, Mapping[str, Attribute]]
 
 
@@ -47,10 +54,7 @@ def parse_function(p: Parser, draft: Draft) -> None:
     result_type = partial(own, p, draft, named) if own else p.type
     outputs: list[_Entry] = []
     if p.accept("->"):
-        if p.peek("("):
-            outputs = p.delimited("(", lambda: (result_type(), p.optional_dictionary()), ")")
-        else:
-            outputs = [(result_type(), {})]
+        outputs = _results(p, result_type) if p.peek("(") else [(result_type(), {})]
     for key, entries in (("arg_attrs", inputs), ("res_attrs", outputs)):
         if any(dictionaries := [attributes for _, attributes in entries]):
             given[key] = ArrayAttr(tuple(map(dictionary, dictionaries)))
@@ -60,6 +64,22 @@ def parse_function(p: Parser, draft: Draft) -> None:
         given |= p.dictionary()
     if p.peek("{") and not p.peek("{-#"):
         draft[draft.cls.region_fields[0].name] = p.region(named)
+
+
+def _results(p: Parser, result_type: Callable[[], Type]) -> list[_Entry]:
+    entries: list[_Entry] = []
+
+    def read_on() -> None:
+        for plain in _NAMED_RESULTS.finditer(p.text, p.pos) if result_type == p.type else ():
+            spelled, key, name = plain.groups()
+            if not (spelled and (type := p.plain_types[spelled])):
+                p.pos = plain.start()
+                break
+            entries.append((type, {key: StringAttr(name)}))
+        entries.append((result_type(), p.optional_dictionary()))
+
+    p.delimited("(", read_on, ")")
+    return entries
 
 
 def print_function(out: Printer, op: Op, spelled: set[str]) -> str:

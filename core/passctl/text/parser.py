@@ -20,9 +20,10 @@ from passctl.ir.signature import signature
 from passctl.ir.types import Type
 from passctl.ir.values import Argument, Value, types_of
 from passctl.text import resources
-from passctl.text.attributes import ALIAS, PLAIN_TENSOR, AttributeParser
+from passctl.text.attributes import ALIAS, AttributeParser
 from passctl.text.draft import Draft, Name, set_types
 from passctl.text.locations import LocationReader
+from passctl.text.plain_types import PLAIN_TENSOR
 from passctl.text.repeats import USE, Repeats
 from passctl.text.scope import Scope
 from passctl.text.syntax import Syntax, syntax_of

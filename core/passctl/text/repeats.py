@@ -34,10 +34,11 @@ _INDENTED = "(?<=  )"  # The quickest sign that the next name starts another op.
 _ops_from = re.compile(
     rf"(%[{_LETTERS}]++)({_TEXT})"
     rf"(?:{_INDENTED}|({_OPERAND})({_TEXT})"
-    rf"(?:{_INDENTED}|({_OPERAND})({_TEXT})(?:{_INDENTED}|((?:{_OPERAND}{_TEXT})*+))|)|)(?=%)|",
+    rf"(?:{_INDENTED}|({_OPERAND})({_TEXT})(?:{_INDENTED}|((?:{_OPERAND}{_TEXT})*+))|)|)(?=%|\Z)|",
     re.ASCII,
 ).finditer
 _split_at_operands = re.compile(f"({_OPERAND})", re.ASCII).split
+_unnamed_op = re.compile(r"\n *+(?=return\b|[a-z_]++\.[a-z])").search
 Key = tuple[Any, ...]
 """The types of an op's operands, and then the text that follows its result and each operand."""
 _LOC = " loc("
@@ -53,12 +54,22 @@ class Repeats:
 
     def read(self, block: Block) -> None:
         """Appends the ops that the cache knows, and then one through the general parser."""
+        text = self._p.text
+        found = self._read_known(block, len(text))
+        # An op without results starts with no name, so the match for the op before runs into it.
+        if following := _unnamed_op(text, *found.span()):
+            found = self._read_known(block, following.end())
+        if self._p.pos < found.end() or not following:
+            self._learn(block, found)
+
+    def _read_known(self, block: Block, end: int) -> re.Match[str]:
+        """Gives the match for the first op that is not known."""
         p, known = self._p, self._known
         values, last = p.scope.values, block.last
         key: Key
         operands: tuple[Value, ...]
         origin: Origin
-        for found in _ops_from(p.text, p.pos):
+        for found in _ops_from(p.text, p.pos, end):
             name, head, a, after_a, b, after_b, more = found.groups()
             origin = start = found.start()
             # The common arities are written out: this loop is most of the time spent reading.
@@ -115,8 +126,8 @@ class Repeats:
             last = op
             for value in operands:
                 value.users[op] = None
-        block.last = last
-        self._learn(block, found)
+        block.last, p.pos = last, found.start()
+        return found
 
     def _with_other_types(self, key: Key) -> Signature | None:
         """The signature of an op that differs from a known one only after its last colon."""
@@ -136,7 +147,7 @@ class Repeats:
     def _learn(self, block: Block, found: re.Match[str]) -> None:
         """Has the general parser read the op at the match, and files it if the two agree."""
         p = self._p
-        p.pos, end = found.span()
+        end = found.end()
         op, names, stopped = p.operation(block)
         sig = op.sig
         if p.pos != end or not sig.result_types or op.successors:

@@ -18,7 +18,7 @@ def _parse_group(p: Parser, word: str) -> list[Name]:
     p.expect("(")
     if names := p.operands():
         p.expect(":")
-        set_types(names, p.separated(p.type))
+        set_types(names, p.types())
     p.expect(")")
     return names
 
