@@ -65,23 +65,29 @@ def transpose_of_dot(op: Transpose, b: Builder) -> Value | None:
     return DotGeneral(dot.rhs, dot.lhs, numbers, dot.precision_config[::-1], None, type=op.type)
 
 
-@canonical(producer=Product)
+def _rows(op: Reshape) -> Axes | None:
+    """The extents into which a reshape splits a product's rows, if it leaves the columns."""
+    dot = op.x
+    if not (isinstance(dot, Product) and _is_plain(dot)):
+        return None
+    left_batch, _, left_sum, _ = dot.dimension_numbers
+    last = source_type(dot).rank - 1
+    if left_batch or left_sum != (last,) or op.type.size <= 0:
+        return None
+    columns = dot.type.shape[last:]
+    rows = op.type.shape[: op.type.rank - len(columns)]
+    return rows if rows + columns == op.type.shape else None
+
+
+@canonical(producer=Product, when=lambda op: _rows(op) is not None)
 def reshape_of_dot(op: Reshape, b: Builder) -> Value | None:
     """Rows that were flattened only for the product, as PyTorch's linear layers do."""
-    dot = op.x
-    if not (isinstance(dot, Product) and isinstance(dot.lhs, Reshape) and _is_plain(dot)):
+    dot, rows = op.x, _rows(op)
+    if rows is None or not (isinstance(dot, Product) and isinstance(dot.lhs, Reshape)):
         return None
-    left_batch, _, left_sum, right_sum = dot.dimension_numbers
-    flat = source_type(dot)
-    if left_batch or left_sum != (flat.rank - 1,):
+    if dot.lhs.x.type.shape != (*rows, dot.lhs.type.shape[-1]) or not dot.only_user:
         return None
-    columns = dot.type.shape[flat.rank - 1 :]
-    rows = op.type.shape[: op.type.rank - len(columns)]
-    if (*rows, *columns) != op.type.shape or op.type.size <= 0:
-        return None
-    if dot.lhs.x.type.shape != (*rows, flat.shape[-1]) or not dot.only_user:
-        return None
-    numbers = DotDimensions((), (), (len(rows),), right_sum)
+    numbers = DotDimensions((), (), (len(rows),), dot.dimension_numbers.rhs_contracting_dimensions)
     return DotGeneral(dot.lhs.x, dot.rhs, numbers, dot.precision_config, None, type=op.type)
 
 

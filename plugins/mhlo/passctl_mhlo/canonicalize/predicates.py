@@ -44,7 +44,11 @@ def compare_with_itself(op: Compare, b: Builder) -> Value | None:
     return full(holds(op.direction, 0, 0), op.type) if is_known else None
 
 
-@canonical(producer=CONSTANT)
+def _may_compare_predicate(op: Compare) -> bool:
+    return op.lhs.type.is_bool or any([isinstance(x, Convert) for x in op.operands])
+
+
+@canonical(producer=CONSTANT, when=_may_compare_predicate)
 def compare_predicate(op: Compare, b: Builder) -> Value | None:
     """An `i1`, perhaps converted to a number, against a constant."""
     if (found := _against_splat(op)) is None:

@@ -235,11 +235,11 @@ def _joined(left: Value, right: Value, axis: int) -> Value | None:
         shape = list(left.type.shape)
         shape[axis] += right.type.shape[axis]
         return spread(left, shape)
-    if not (isinstance(left, Slice) and isinstance(right, Slice)):
+    if not (isinstance(left, Slice) and isinstance(right, Slice) and left.x is right.x):
         return None
     taken, following = ranges(left), ranges(right)
     head, tail = taken.pop(axis), following.pop(axis)
     if taken != following or (head.step, tail.step, head.stop) != (1, 1, tail.start):
         return None
     taken.insert(axis, range(head.start, tail.stop))
-    return sliced(left.x, taken) if left.x is right.x else None
+    return sliced(left.x, taken)
