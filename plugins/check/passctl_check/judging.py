@@ -14,14 +14,11 @@ from passctl_check.comparison import (
     aligned,
     changed_kind,
     difference,
-    distance,
-    float_info,
     magnitude,
     relative_errors,
     typical,
-    unequal,
-    widened,
 )
+from passctl_check.distances import distance, float_info, unequal, widened
 from passctl_check.samples import SPECIAL_STYLES, Sample
 from passctl_check.sides import MOST_STEPS, Endless, Event, Run, Sides
 

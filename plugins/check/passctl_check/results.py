@@ -8,15 +8,8 @@ from typing import Any
 import numpy as np
 
 from passctl import Error, Evaluator, Module, counted, dtype_of
-from passctl_check.comparison import (
-    aligned,
-    changed_kind,
-    difference,
-    distance,
-    float_info,
-    relative_errors,
-    unequal,
-)
+from passctl_check.comparison import aligned, changed_kind, difference, relative_errors
+from passctl_check.distances import distance, float_info, unequal
 from passctl_check.model import Entry
 
 _NOISE_MARGIN = 4

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from passctl import DYNAMIC, Array, Type, dtype_of, index, registry, to_array
-from passctl_check.comparison import float_info
+from passctl_check.distances import float_info
 from passctl_check.sides import Sides
 
 _PERIOD = 16_381

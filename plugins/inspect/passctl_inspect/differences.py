@@ -233,7 +233,7 @@ def _how_far(old: Attribute | None, new: Attribute) -> str:
     import numpy as np
 
     from passctl import compact, to_array
-    from passctl_inspect.numerics.measures import distance
+    from passctl_check.distances import distance
 
     apart = distance(*compact(to_array(old), to_array(new)))
     count = f"{np.count_nonzero(apart) * old.type.size // apart.size:,} of {old.type.size:,}"

@@ -10,13 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from passctl import Array, Error, compact, counted, is_inexact, load_arrays
-from passctl_inspect.numerics.measures import (
-    distance,
-    first_index,
-    kind_of,
-    scale_of,
-    spelled,
-)
+from passctl_check.distances import distance
+from passctl_inspect.numerics.measures import first_index, kind_of, scale_of, spelled
 
 _MOST_LISTED = 10
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from passctl import Array, ComplexType, FloatType, Op, bf16, compact, f64, is_inexact, leaves
+from passctl_check.distances import widened
 
 _SAMPLE = 4096
 _MASK_RATIO = 1000
@@ -18,10 +19,6 @@ def is_float(value: Any) -> bool:
 
 def holds_nan(value: Any) -> bool:
     return is_float(value) and bool(np.isnan(compact(value)[0]).any())
-
-
-def widened(array: Array) -> Array:
-    return array.astype(complex if array.dtype.kind == "c" else float, copy=False)
 
 
 def scale_of(array: Array) -> Array:
@@ -38,17 +35,6 @@ def scale_of(array: Array) -> Array:
     smallish = np.partition(sample, sample.size // 4)[sample.size // 4]
     ratios = sample[sample / _MASK_RATIO <= smallish] / smallish
     return np.asarray(magnitude + smallish * np.sqrt(np.mean(ratios**2)))
-
-
-def distance(first: Array, second: Array) -> Array:
-    """For each element. It is infinite where only one is finite, and a NaN equals a NaN."""
-    a, b = widened(first), widened(second)
-    with np.errstate(all="ignore"):
-        found = np.asarray(np.abs(a - b))
-    if np.isfinite(found).all():
-        return found
-    is_same = (a == b) | (np.isnan(a) & np.isnan(b))
-    return np.where(is_same, 0, np.nan_to_num(found, nan=np.inf, posinf=np.inf))
 
 
 def default_tolerance(module: Op) -> float:

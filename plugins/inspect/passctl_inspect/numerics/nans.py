@@ -21,14 +21,8 @@ from passctl import (
     counted,
     leaves,
 )
-from passctl_inspect.numerics.measures import (
-    first_index,
-    holds_nan,
-    is_float,
-    kind_of,
-    spelled,
-    widened,
-)
+from passctl_check.distances import widened
+from passctl_inspect.numerics.measures import first_index, holds_nan, is_float, kind_of, spelled
 from passctl_inspect.tracing import ArrayNotes, Tracer
 from passctl_inspect.wording import place
 

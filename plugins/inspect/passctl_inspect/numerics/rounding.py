@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from passctl import Array, Error, Evaluator, Invocation, Module, Op, Subgraph, compact, leaves
-from passctl_inspect.numerics.measures import distance, is_float, scale_of
+from passctl_check.distances import distance
+from passctl_inspect.numerics.measures import is_float, scale_of
 from passctl_inspect.tracing import ArrayNotes, Tracer
 from passctl_inspect.wording import module_line, share, source_line, table
 
