@@ -227,3 +227,18 @@ def test_rows_of_a_recurrence_are_not_computed_again_for_each_later_one():
 
     x = floats(32)
     assert check(peers.export(rows, x), x).llvm_ir.count("fmul") < 5 * 40
+
+
+def test_composites_fuse_as_their_decompositions():
+    inner = lax.composite(lambda x: jnp.tanh(x) * x, "acme.inner")
+    outer = lax.composite(lambda x: inner(x) + 1, "acme.outer")
+    x = floats(3, 5)
+    assert check(peers.export(lambda x: -outer(x), x), x).statistics.stages == 1
+
+
+def test_a_scan_over_symbolic_rows_is_native():
+    def function(x):
+        return lax.scan(lambda total, row: (total + row, total), x[0], x)
+
+    rows = jax.ShapeDtypeStruct(jax.export.symbolic_shape("3, n"), np.float32)
+    check(jax.export.export(jax.jit(function))(rows).mlir_module(), floats(3, 5))

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from passctl import ANY_TYPE, Builder, Error, Op, Type, Value, canonical, compatible, verify
+from passctl import ANY_TYPE, Builder, Error, Op, Type, Value, canonical, compatible, index, verify
 from passctl_mhlo.canonicalize.axes import is_sorted
 from passctl_mhlo.canonicalize.common import applied, full, integers, source_type, splat
 from passctl_mhlo.ops.chlo import ConstantLike
 from passctl_mhlo.ops.convolution import Convolution, DynamicConv
-from passctl_mhlo.ops.elementwise import Convert, Elementwise
+from passctl_mhlo.ops.elementwise import Add, Convert, Elementwise
 from passctl_mhlo.ops.indexing import DynamicGather, Gather
 from passctl_mhlo.ops.movement import (
     BroadcastInDim,
     DynamicBroadcastInDim,
     DynamicPad,
     DynamicReshape,
+    DynamicSlice,
     GetDimensionSize,
     Pad,
     RealDynamicSlice,
@@ -146,6 +147,21 @@ def known_slice_ranges(op: RealDynamicSlice, b: Builder) -> Value | None:
     if not all(0 <= a <= z and step > 0 and not 0 <= n < z for a, z, step, n in axes):
         return None
     return _if_valid(Slice(op.x, starts, limits, strides, type=op.type))
+
+
+@canonical(producer=Add)
+def known_slice_extents(op: RealDynamicSlice, b: Builder) -> Value | None:
+    """JAX spells a `dynamic_slice` of symbolic sizes so, with the starts clamped already."""
+    match op.limits:
+        case Add(starts, added) | Add(added, starts) if starts is op.starts:
+            sizes, type = integers(added), starts.type.with_shape(())
+        case _:
+            return None
+    if not sizes or min(sizes) < 0 or splat(op.strides) != 1 or type.element is index:
+        return None
+    parts = [Slice(starts, (axis,), (axis + 1,), (1,)) for axis in range(len(sizes))]
+    scalars = [Reshape(part, type=type) for part in parts]
+    return _if_valid(DynamicSlice(op.x, scalars, sizes, type=op.type.with_shape(sizes)))
 
 
 @canonical

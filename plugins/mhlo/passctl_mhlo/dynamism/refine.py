@@ -37,6 +37,7 @@ for _cls, _rule in (
     (DynamicBroadcastInDim, dynamic.known_output_shape),
     (DynamicReshape, dynamic.known_output_shape),
     (RealDynamicSlice, dynamic.known_slice_ranges),
+    (RealDynamicSlice, dynamic.known_slice_extents),
     (DynamicPad, dynamic.known_padding),
     (DynamicGather, dynamic.known_slice_sizes),
     (DynamicConv, dynamic.known_convolution_padding),

@@ -1,5 +1,5 @@
 """The rules of `prepare`: forms of HLO that make better kernels."""
 
-from passctl_mhlo.prepare import custom_calls, in_place, products
+from passctl_mhlo.prepare import calls, in_place, products
 
-__all__ = ["custom_calls", "in_place", "products"]
+__all__ = ["calls", "in_place", "products"]
