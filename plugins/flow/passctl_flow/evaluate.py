@@ -102,6 +102,8 @@ def assume(op: util.AssumeInt, *values: Array) -> Sequence[Array]:
 def bitcast(op: tensors.Bitcast, source: Array, *extents: Array) -> Array:
     if op.source.type.width != op.type.width and min(op.source.type.width, op.type.width) < 8:
         raise Error("elements of under a byte cannot be regrouped")
+    if source.nbytes % dtype_of(op.type).itemsize:
+        raise Error(f"{source.nbytes} bytes are no whole number of {op.type.element}")
     return _reshaped(source.ravel().view(dtype_of(op.type)), _shape(op.type, extents))
 
 

@@ -6,7 +6,7 @@ import math
 from functools import reduce
 from operator import and_
 
-from passctl import Value
+from passctl import Value, is_tensor
 from passctl_cpu.codegen.access import read
 from passctl_cpu.codegen.emitter import Emitter
 from passctl_cpu.codegen.indices import Index, Symbol, flatten
@@ -14,12 +14,15 @@ from passctl_cpu.codegen.loops import Walk, loops
 from passctl_cpu.codegen.nests import task_count, walk_for
 from passctl_cpu.codegen.schedule import Schedule, staged
 from passctl_cpu.codegen.stages import Stage
+from passctl_cpu.codegen.views import is_uniform
 from passctl_cpu.llvm.jit import processor
 from passctl_linalg import extensions
-from passctl_linalg.ops import Generic
+from passctl_linalg import ops as linalg
+from passctl_std.ops import arith, tensor
 
 _SHARED_WINDOW = 8
 """Elements from which a window is more work than finding its start, which every task does."""
+_LOADING = (linalg.Index, linalg.Yield, arith.Constant, arith.IndexConversion, tensor.Extract)
 
 
 @staged
@@ -30,8 +33,8 @@ def scatter(op: extensions.Scatter, schedule: Schedule) -> None:
         return
     if math.prod(op.window) < _SHARED_WINDOW:
         for x in (*op.starts, *op.updates):
-            if _is_computed(x):
-                schedule.store(x)  # That runs on vectors, and on all threads.
+            for source in _loaded_from(x):
+                schedule.store(source)  # That runs on vectors, and on all threads.
     e, shape, window = Emitter(schedule), op.types[0].shape, op.window
     code, (_, task, tasks) = e.code, e.code.parameters
     # Windows that are one element thick along an axis overlap only if they start alike on it.
@@ -61,9 +64,9 @@ def scatter(op: extensions.Scatter, schedule: Schedule) -> None:
     schedule.steps.append(Stage(code, count, list(e.pointers), shares=count > 1))
 
 
-def _is_computed(value: Value) -> bool:
-    """Whether its elements take more than a load, or than one number for all."""
-    op = value.owner
-    if isinstance(op, Generic):
-        return bool(op.inputs) or any([inner.literal is None for inner in list(op.body.block)[:-1]])
-    return op is not None and bool(op.operands)
+def _loaded_from(value: Value) -> list[Value]:
+    """The tensors that must be in memory for an element of `value` to take only a load."""
+    op, sources = value.owner, [value]
+    if isinstance(op, linalg.Generic) and all([isinstance(x, _LOADING) for x in op.body.block]):
+        sources = [*op.inputs, *op.captures()]
+    return [x for x in sources if is_tensor(x.type) and not is_uniform(x)]

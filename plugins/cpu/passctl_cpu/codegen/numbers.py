@@ -26,7 +26,8 @@ def register_type(element: Type) -> str:
     is_narrow = element.is_float and element.width <= 16
     is_whole = (element.is_integer or element.is_bool) and element.width <= 64
     is_pair = isinstance(element, ComplexType) and element.part in (f32, f64)
-    if (is_narrow or is_whole or is_pair) and f"i{element.width}" in BITS:
+    is_number = element.element is element
+    if is_number and (is_narrow or is_whole or is_pair) and f"i{element.width}" in BITS:
         return f"i{element.width}"
     raise Unsupported(f"the type {element} has no native form")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
-from passctl import TERMINATOR, Op, RuleTable, Type, Value, to_array
+from passctl import TERMINATOR, Op, RuleTable, Type, Value, is_tensor, to_array
 from passctl_cpu.codegen.emitter import Element, Emitter, native
 from passctl_cpu.codegen.indices import Position
 from passctl_cpu.codegen.nests import Target, nest
@@ -41,7 +41,7 @@ def check(op: Op) -> None:
 
 
 def check_type(type: Type) -> None:
-    register_type(type.element)
+    register_type(type.element if is_tensor(type) else type)
     if not type.static:
         raise Unsupported(f"the shape of {type} is not known before it runs")
 

@@ -14,6 +14,7 @@ RESHAPES = (tensor.CollapseShape, tensor.ExpandShape, tensor.Reshape, tensor.Cas
 NESTS = (Generic, tensor.Generate, tensor.Pad)
 """The ops whose body runs once for each element."""
 CONTROL_FLOW = (scf.For, scf.While, scf.If)
+_ALIASING = (*RESHAPES, tensor.Bitcast, tensor.Extract, tensor.FromElements)
 
 
 def reshaped(position: Position, shape: Sequence[int], other: Sequence[int]) -> Position:
@@ -26,10 +27,10 @@ def reshaped(position: Position, shape: Sequence[int], other: Sequence[int]) -> 
 
 def same_bytes(value: Value) -> Value | None:
     """The operand whose memory would hold this value too."""
-    if isinstance(value, (*RESHAPES, tensor.Bitcast, tensor.Extract, tensor.FromElements)):
-        source = value.operands[0]
-        return source if source.type.size == value.type.size and source.type.static else None
-    return None
+    if not (isinstance(value, _ALIASING) and value.operands):
+        return None
+    source = value.operands[0]
+    return source if source.type.size == value.type.size and source.type.static else None
 
 
 def is_uniform(value: Value) -> bool:

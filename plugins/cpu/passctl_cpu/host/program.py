@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from operator import add
 from typing import Any
 
@@ -36,7 +36,8 @@ class Statistics:
     """The memory for temporaries, which each concurrent caller needs."""
 
     def __add__(self, other: Statistics) -> Statistics:
-        return Statistics(*map(add, astuple(self), astuple(other)))
+        total = Statistics(*map(add, astuple(self), astuple(other)))
+        return replace(total, reasons=tuple(dict.fromkeys(total.reasons)))
 
 
 class Program:

@@ -31,16 +31,23 @@ def numbers(op: Op, arrays: Sequence[Array], items: Iterable[tensor.Mixed]) -> l
     return [int(arrays[op.operands.index(i)]) if isinstance(i, Value) else i for i in items]
 
 
+def _shape(op: tensor.Sized, arrays: Sequence[Array]) -> list[int]:
+    shape = numbers(op, arrays, op.sizes)
+    if min(shape, default=0) < 0:
+        raise op.error(f"the shape {shape} has a negative extent")
+    return shape
+
+
 @reference
 @returns_views
 def empty(op: tensor.Empty, *arrays: Array) -> Array:
-    return np.broadcast_to(np.zeros((), dtype_of(op.type)), numbers(op, arrays, op.sizes))
+    return np.broadcast_to(np.zeros((), dtype_of(op.type)), _shape(op, arrays))
 
 
 @reference
 @returns_views
 def splat(op: tensor.Splat, *arrays: Array) -> Array:
-    return np.broadcast_to(arrays[0], numbers(op, arrays, op.sizes))
+    return np.broadcast_to(arrays[0], _shape(op, arrays))
 
 
 @reference
@@ -142,7 +149,7 @@ def _elements(
 
 @reference
 def generate(op: tensor.Generate, run: Evaluator, *arrays: Array) -> Array:
-    shape = numbers(op, arrays, op.sizes)
+    shape = _shape(op, arrays)
     return _elements(op, run, np.indices(shape, sparse=True), shape)
 
 

@@ -79,9 +79,6 @@ def with_constants_and_casts(dialect: Dialect) -> Dialect:
     return dialect
 
 
-# These two import late: the dialects that they name build on this module, and may not be needed.
-
-
 def retyped(value: Dense, type: Type) -> Dense:
     """The same bytes as a constant of another type. A resource stays one."""
     if type is value.type:
@@ -89,6 +86,9 @@ def retyped(value: Dense, type: Type) -> Dense:
     if isinstance(value, DenseResource):
         return DenseResource(type, *value.parameters[1:])
     return dense_from_bytes(value.data, type)
+
+
+# These two import late: the dialects that they name build on this module, and may not be needed.
 
 
 def make_constant(value: Dense, type: Type) -> Op | None:

@@ -16,11 +16,13 @@ from passctl_std.ops import scf
 
 @native
 def for_loop(op: scf.For, e: Emitter, position: Position) -> list[Reg]:
-    if op.unsigned:
-        raise Unsupported("a loop with unsigned bounds stands inside a loop nest")
-    carried = _variables(e, op.inits)
-    with e.code.loop(e.element(op.lower), e.element(op.upper), e.element(op.step)) as counter:
-        _assign(carried, e.body(op.body.block, [counter, *_current(carried)]))
+    if op.unsigned and op.step.type.width == 64:
+        raise Unsupported("a loop with unsigned bounds of 64 bits stands inside a loop nest")
+    carried, element = _variables(e, op.inits), register_type(op.step.type)
+    # A narrow counter could wrap around on its last step.
+    lower, upper, step = [e.element(x).resized("i64", not op.unsigned) for x in op.operands[:3]]
+    with e.code.loop(lower, upper, step) as counter:
+        _assign(carried, e.body(op.body.block, [counter.resized(element), *_current(carried)]))
     return _current(carried)
 
 

@@ -14,6 +14,7 @@ from passctl_cpu.codegen.numbers import narrow, register_type, splat, widen
 from passctl_cpu.codegen.stages import Unsupported
 from passctl_cpu.llvm.registers import BITS, Reg
 from passctl_std.ops import arith, math
+from passctl_std.ops.common import Elementwise
 
 Lowering = Callable[..., Reg | list[Reg]]
 """From the registers of an op's operands to those of its results."""
@@ -83,6 +84,12 @@ def _integer_power(base: Reg, exponent: Reg) -> Reg:
     return vanishes.choose(0, result)
 
 
+def _whole_power(base: Reg, exponent: Reg) -> Reg:
+    """The sign is settled apart, since a float cannot tell whether a large exponent is odd."""
+    size = library("pow", _size(base), exponent.cast("sitofp", "double"))
+    return (exponent & 1).equals(0).choose(size, _intrinsic("copysign", size, base))
+
+
 def _size(x: Reg) -> Reg:
     return x.code.intrinsic("fabs", x)
 
@@ -133,7 +140,7 @@ LOWERINGS: dict[type[Op], Lowering] = {
     arith.MulUIExtended: partial(_multiply_extended, False),
     math.Rsqrt: lambda x: 1 / _intrinsic("sqrt", x),
     math.SinCos: lambda x: [_approximated("sin", x), _approximated("cos", x)],
-    math.FPowI: lambda x, n: library("pow", x, n.cast("sitofp", "double")),
+    math.FPowI: _whole_power,
     math.IPowI: _integer_power,
     math.IsNaN: lambda x: ~x.equals(x),
     math.IsInf: lambda x: _size(x).equals(inf),
@@ -150,13 +157,13 @@ def _operands(op: Op, e: Emitter, position: Position) -> list[Reg]:
 
 
 def _numbers(op: Op, e: Emitter, position: Position) -> list[Reg]:
+    if isinstance(op, Elementwise) and op.is_directed:
+        raise Unsupported("a rounding mode other than to the nearest even")
     return list(map(widen, _operands(op, e, position), op.operand_types))
 
 
 @native.on(*LOWERINGS, benefit=-1)
 def by_table(op: Op, e: Emitter, position: Position) -> list[Reg]:
-    if getattr(op, "is_directed", False):
-        raise Unsupported("a rounding mode")
     found = LOWERINGS[type(op)](*_numbers(op, e, position))
     if isinstance(found, list):
         return list(map(narrow, found, op.types))
@@ -238,8 +245,6 @@ def _computed_type(type: Type) -> str:
 
 @native
 def float_to_float(op: arith.ExtF | arith.TruncF, e: Emitter, position: Position) -> Reg:
-    if isinstance(op, arith.TruncF) and op.rounding not in (None, "to_nearest_even"):
-        raise Unsupported(f"rounding {op.rounding}")
     (x,), target = _numbers(op, e, position), _computed_type(op.type)
     if op.type.width < f32.width:
         return narrow(x, op.type)
@@ -251,20 +256,29 @@ def integer_to_float(op: arith.SIToFP | arith.UIToFP, e: Emitter, position: Posi
     rounds_twice = op.type.width < f32.width <= op.x.type.width
     target = "double" if rounds_twice else _computed_type(op.type)
     opcode = "sitofp" if isinstance(op, arith.SIToFP) else "uitofp"
-    return narrow(
-        e.element(op.x, position).cast(opcode, target),
-        op.type,
-        is_exact=op.x.type.width <= 8,
-        has_short_nan=True,
-    )
+    x = e.element(op.x, position)
+    if rounds_twice and x.element == "i64":
+        x = _fitted_to_double(x, is_signed=isinstance(op, arith.SIToFP))
+    is_exact = op.x.type.width <= 8
+    return narrow(x.cast(opcode, target), op.type, is_exact=is_exact, has_short_nan=True)
+
+
+def _fitted_to_double(x: Reg, *, is_signed: bool) -> Reg:
+    """Rounds to odd what has more than 53 bits, so that only the rounding after that counts."""
+    fits = x.code.compare("ult", x + (is_signed << 52), 1 << 53)
+    return fits.choose(x, (x | (x & 0x7FF) + 0x7FF) & ~0x7FF)
 
 
 @native
 def float_to_integer(op: arith.FPToSI | arith.FPToUI, e: Emitter, position: Position) -> Reg:
+    """Saturates, and takes NaN to 0. LLVM's intrinsic for that goes lane by lane."""
     (x,), target = _numbers(op, e, position), register_type(op.type.element)
-    opcode = "fptosi" if isinstance(op, arith.FPToSI) else "fptoui"
-    mangled = e.code.alike(e.code.constant(0, target), vector=x.vector)[0].mangled
-    return e.code.call(f"llvm.{opcode}.sat.{mangled}.{x.mangled}", target, x.vector, x)
+    is_signed = isinstance(op, arith.FPToSI)
+    end = 1 << op.type.width - is_signed
+    least = -end * is_signed
+    whole = x.cast("fptosi" if is_signed else "fptoui", "i32" if end <= 1 << 31 else target)
+    inside = (x < end).choose((x > least).choose(whole.resized(target), least), end - 1)
+    return x.equals(x).choose(inside, 0)
 
 
 @native
