@@ -91,3 +91,9 @@ def test_the_extensions_can_be_printed_and_evaluated(name):
     assert "linalg_ext." in str(module)
     for pair in zip(passctl.evaluate(passctl.parse(str(module)), *arrays), expected, strict=True):
         np.testing.assert_allclose(*pair, atol=1e-6)
+
+
+def test_a_scatter_stores_its_indices_narrow_and_its_updates_not_at_all():
+    arrays = floats(64), integers(-64, 64, 1024), floats(1024)
+    compiled = check(peers.export(lambda x, i, new: x.at[i].add(new), *arrays), *arrays)
+    assert compiled.statistics.arena_bytes == arrays[1].nbytes

@@ -220,3 +220,26 @@ def test_an_unsupported_system_is_named():
     script = "import sys, passctl_cpu; sys.byteorder = 'big'; passctl_cpu.compile"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "needs a 64-bit, little-endian POSIX system" in done.stderr
+
+
+def test_vectors_are_left_to_the_evaluator():
+    text = """func.func @main(%x: vector<4xf32>) -> vector<4xf32> {
+      %0 = arith.addf %x, %x : vector<4xf32>
+      return %0 : vector<4xf32>
+    }"""
+    check(text, floats(4), evaluated=1)
+
+
+def test_a_tensor_from_no_elements():
+    check(
+        """func.func @main(%x: f32) -> tensor<0xf32> {
+      %0 = tensor.from_elements : tensor<0xf32>
+      return %0 : tensor<0xf32>
+    }""",
+        np.float32(1),
+    )
+
+
+def test_each_reason_is_given_once_for_all_shapes():
+    one = passctl_cpu.Statistics(evaluated=1, reasons=("why",))
+    assert one + one == passctl_cpu.Statistics(evaluated=2, reasons=("why",))

@@ -193,3 +193,38 @@ def test_extremes_of_rows_keep_nan_and_the_sign_of_zero(op):
         passctl.evaluate(module, rows, start),
     )
     assert list(map(str, found)) == list(map(str, wanted))
+
+
+@pytest.mark.parametrize("op", ["sitofp", "uitofp"])
+def test_a_long_integer_is_rounded_once(op):
+    ties = [(257 << bit) + step for bit in (8, 44, 45, 54) for step in (-1, 0, 1)]
+    x = np.array([*ties, *[-n for n in ties]])
+    np.testing.assert_array_equal(
+        *both(function_of(f"arith.{op} %x : i64 to bf16", "i64", result="bf16"), x)
+    )
+
+
+@pytest.mark.parametrize("op", ["fptosi", "fptoui"])
+@pytest.mark.parametrize("width", [1, 4, 8, 32, 64])
+@pytest.mark.parametrize(("type", "dtype"), [("f32", np.float32), ("f64", np.float64)])
+def test_floats_saturate_as_integers(op, width, type, dtype):
+    ends = np.array([sign * 2.0**bit for bit in (width - 1, width) for sign in (1, -1)], dtype)
+    x = np.concatenate([ends, np.nextafter(ends, 0), ends - 1, np.array(SPECIAL, dtype)])
+    text = function_of(f"arith.{op} %x : {type} to i{width}", type, result=f"i{width}")
+    np.testing.assert_array_equal(*both(text, x))
+
+
+def test_a_large_exponent_keeps_its_parity():
+    text = function_of("math.fpowi %x, %y : f32, i64", "f32", "i64")
+    found, _ = both(text, np.full(2, -1, np.float32), np.array([2**60, 2**60 + 1]))
+    assert found.tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(("sign", "end"), [("", 127), ("unsigned", -1)])
+def test_a_narrow_counter_does_not_wrap_around(sign, end):
+    loop = f"""scf.execute_region -> i8 {{
+      %end = arith.constant {end} : i8
+      %q = scf.for {sign} %i = %x to %end step %x iter_args(%last = %x) -> i8 : i8 {{ scf.yield %i : i8 }}
+      scf.yield %q : i8
+    }}"""
+    np.testing.assert_array_equal(*both(function_of(loop, "i8"), np.array([20, 100], np.int8)))

@@ -64,3 +64,8 @@ func.func @other_arguments(%x: tensor<f32>) {
   flow.dispatch @library::@kernel(%x) : (tensor<f32>) -> ()
   return
 }
+
+// -----
+
+// expected-error@+1 {{needs a dictionary for each argument}}
+"util.func"() <{sym_name = "f", function_type = (i32) -> (), arg_attrs = [{}, {}]}> ({}) : () -> ()

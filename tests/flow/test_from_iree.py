@@ -141,3 +141,12 @@ def test_checks_become_assertions(check, type, actual, right, wrong):
     assert not run(right)
     with pytest.raises(passctl.Error, match=r"check\.expect_\w+ failed"):
         run(wrong)
+
+
+def test_a_bitcast_of_too_few_bytes():
+    module = passctl.parse("""func.func @main(%x: tensor<?xi8>, %n: index) -> tensor<1xf32> {
+      %0 = flow.tensor.bitcast %x : tensor<?xi8>{%n} -> tensor<1xf32>
+      return %0 : tensor<1xf32>
+    }""")
+    with pytest.raises(passctl.Error, match="3 bytes are no whole number of f32"):
+        passctl.evaluate(module, np.zeros(3, np.int8), np.array(3))

@@ -278,7 +278,8 @@ def test_tensors_and_control_flow(statement, type, wanted):
         ("arith.remsi %c1, %c0 : index", "index", "divides by zero"),
         ("tensor.dim %x, %c2 : !x", "index", "the axis 2 is out of range"),
         ("tensor.insert %c0 into %x[%minus, %c0] : !x", "!x", "the index -1 is out of range"),
-        ("tensor.empty(%minus) : !x", "!x", "negative"),
+        ("tensor.empty(%minus) : !x", "!x", "the shape .-1, 4. has a negative extent"),
+        ("tensor.splat %c0[%minus] : !x", "!x", "has a negative extent"),
         ("tensor.cast %x : !x to tensor<5x4xindex>", "tensor<5x4xindex>", "must be equal"),
         ("tensor.extract_slice %x[2, 0] [%c2, 4] [1, 1] : !x to !x", "!x", "leaves the shape"),
         (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, overload
 
 if TYPE_CHECKING:
     from passctl.ir.values import Value
@@ -98,5 +98,9 @@ def combine(name: str, left: Extent, right: Extent) -> Extent:
     return Formula(name, left, right)
 
 
+@overload
+def ceil_div(extent: int, divisor: int) -> int: ...
+@overload
+def ceil_div(extent: Extent, divisor: Extent) -> Extent: ...
 def ceil_div(extent: Extent, divisor: Extent) -> Extent:
     return (extent + (divisor - 1)) // divisor

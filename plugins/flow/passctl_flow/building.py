@@ -168,9 +168,8 @@ class _Rebuilder:
 
     @cached_property
     def extents(self) -> ExtentEmitter:
-        from passctl_flow.extents import (
-            ExtentEmitter,  # Static modules need no `arith` or `tensor`.
-        )
+        # Static modules need no `arith` or `tensor`.
+        from passctl_flow.extents import ExtentEmitter
 
         return ExtentEmitter(self._block)
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from passctl import Type, Value, fingerprint
+from passctl import Type, Value, ceil_div, fingerprint
 from passctl_flow.ops.flow import DispatchRegion
 from passctl_flow.planning.policy import Policy
 from passctl_flow.roles import Role
@@ -35,7 +35,7 @@ def traffic(region: DispatchRegion, policy: Policy) -> Traffic:
 
 
 def _bytes(type: Type, elements: int) -> int:
-    return elements * -(-type.storage.width // 8) if type.static else 0
+    return elements * ceil_div(type.storage.width, 8) if type.static else 0
 
 
 def kernel_key(region: DispatchRegion) -> Hashable:

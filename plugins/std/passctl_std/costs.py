@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from passctl import Cost, Meter, Op, Value, cost
+from passctl import Cost, Meter, Op, Value, ceil_div, cost
 from passctl_std.ops import arith, complex, math, scf, tensor
 from passctl_std.ops.tensor.mixed import Mixed
 
@@ -81,7 +81,7 @@ def _rounds(m: Meter, bounds: Sequence[Mixed]) -> int | None:
     lower, upper, step = [m.number(x) if isinstance(x, Value) else x for x in bounds]
     if lower is None or upper is None or step is None or step <= 0:
         return None
-    return max(0, -((lower - upper) // step))
+    return max(0, ceil_div(upper - lower, step))
 
 
 @cost

@@ -18,10 +18,8 @@ def redirected(
     """Moves each of the `nearest` results to its neighbour, where `mode` asks for that one."""
     result = np.array(nearest)
     # Neighbouring magnitudes have neighbouring patterns. Overflow gives the one after the largest.
-    inner, outer = (
-        from_bits(bits(result) - 1, result.dtype),
-        from_bits(bits(result) + 1, result.dtype),
-    )
+    inner = from_bits(bits(result) - 1, result.dtype)
+    outer = from_bits(bits(result) + 1, result.dtype)
     spread = np.broadcast_arrays(*operands)
     for at in np.ndindex(result.shape):
         try:

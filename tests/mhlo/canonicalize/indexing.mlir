@@ -93,6 +93,18 @@ func.func @constant_ranges(%x: tensor<8xf32>, %fill: tensor<f32>) -> tensor<13xf
   return %1 : tensor<13xf32>
 }
 
+// CHECK-LABEL: @constant_slice_extents(
+// CHECK-NEXT: %0 = stablehlo.reshape %arg1
+// CHECK-NEXT: %1 = stablehlo.dynamic_slice %arg0, %0, sizes = [4]
+// CHECK-NEXT: return %1
+func.func @constant_slice_extents(%x: tensor<8xf32>, %start: tensor<1xi32>) -> tensor<4xf32> {
+  %one = stablehlo.constant dense<1> : tensor<1xi32>
+  %four = stablehlo.constant dense<4> : tensor<1xi32>
+  %limit = stablehlo.add %start, %four : tensor<1xi32>
+  %0 = stablehlo.real_dynamic_slice %x, %start, %limit, %one : (tensor<8xf32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+
 // CHECK-LABEL: @constant_padding(
 // CHECK-NEXT: %0 = stablehlo.convolution(%arg0, %arg1) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {pad = {{\[\[}}1, 1]]} {batch_group_count = 1 : i64, feature_group_count = 1 : i64}
 // CHECK-NEXT: return %0

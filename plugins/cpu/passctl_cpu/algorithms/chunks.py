@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from passctl_cpu.codegen.loops import TASKS_PER_THREAD, Walk, loops
-from passctl_cpu.codegen.stages import Buffer, Stage, Step, buffers_of, functions_of
-from passctl_cpu.llvm.code import Code
+from passctl_cpu.codegen.stages import Buffer, Stage, Step, buffers_of, functions_of, stage_code
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import advance, entry_of, table_of
 
@@ -22,7 +21,7 @@ def by_chunks(steps: Sequence[Step], wholes: dict[Buffer, Buffer], count: int) -
     *offsets, room = accumulate([x.bytes + -x.bytes % _LINE for x in temporaries], initial=0)
     buffers = [Buffer(tasks * room), *wholes.values(), *constants]
 
-    code = Code(1, "ptr", "i64", "i64")
+    code = stage_code()
     arguments, task, _ = code.parameters
     pointers = {x: entry_of(arguments, n, "ptr") for n, x in enumerate(buffers)}
     for buffer, offset in zip(temporaries, offsets, strict=True):
@@ -38,4 +37,4 @@ def by_chunks(steps: Sequence[Step], wholes: dict[Buffer, Buffer], count: int) -
             table = table_of(code, [pointers[buffer] for buffer in stage.buffers])
             code.do(code.call_text_at(entry_of(arguments, number), "void", table, *only_task))
     code.cost += count * sum([function.cost for function in functions_of(steps)])
-    return Stage(code, tasks, buffers, shares=tasks > 1, callees=functions_of(steps))
+    return Stage(code, tasks, buffers, callees=functions_of(steps))

@@ -44,12 +44,8 @@ def fft(op: extensions.Fft, schedule: Schedule) -> None:
         schedule.derived[op] = _transformed(op, schedule, source, op.x.type, op.axis)
         return
     given, found = [x.type.with_shape([chunk, *x.type.shape[op.axis :]]) for x in (op.x, op)]
-    first, last, inner = (
-        Buffer.of(given),
-        Buffer.of(found),
-        Schedule((), {}, (), schedule.schedule_of),
-    )
-    inner.write([Target(last, found, _transformed(op, inner, first, given, 1))])
+    first, inner = Buffer.of(given), Schedule((), {}, (), schedule.schedule_of)
+    last = inner.fill(found, _transformed(op, inner, first, given, 1))
     schedule.stored[op] = result = Buffer.of(op.type)
     schedule.steps.append(by_chunks(inner.steps, {first: source, last: result}, lines // chunk))
 
@@ -253,6 +249,5 @@ def _turned(z: Pair, turns: float) -> Pair:
     (a, b), factor = z, cmath.rect(1, -2 * math.pi * (turns % 1))
     if turns % 1 in (0, 0.25):
         return (b, -a) if turns % 1 else z
-    return multiply_add(a, factor.real, b * -factor.imag), multiply_add(
-        a, factor.imag, b * factor.real
-    )
+    real = multiply_add(a, factor.real, b * -factor.imag)
+    return real, multiply_add(a, factor.imag, b * factor.real)

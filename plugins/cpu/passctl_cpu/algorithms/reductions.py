@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 
+from passctl import ceil_div
 from passctl_cpu.codegen.emitter import Emitter
 from passctl_cpu.codegen.indices import Index, Position
-from passctl_cpu.codegen.loops import TASKS_PER_THREAD, ceil_div
-from passctl_cpu.codegen.nests import Target
+from passctl_cpu.codegen.loops import TASKS_PER_THREAD
 from passctl_cpu.codegen.rules.structured import Part, reduced
 from passctl_cpu.codegen.schedule import Schedule, staged
-from passctl_cpu.codegen.stages import Buffer
 from passctl_cpu.codegen.totals import has_total, total_of
 from passctl_cpu.codegen.views import result_loops
 from passctl_cpu.codegen.work import loop_extents
@@ -38,7 +37,6 @@ def reduction(op: Generic, schedule: Schedule) -> None:
     stretch = ceil_div(over[0], min(TASKS_PER_THREAD * host.threads, _MOST_PARTS))
     count = ceil_div(over[0], stretch)  # No part is empty.
     type = result.type.with_shape([count, *result.type.shape])
-    parts = Buffer.of(type)
 
     def partial(e: Emitter, at: Position) -> Reg:
         return reduced(op, e, at[1:], Part(at[0], count))[0]
@@ -52,6 +50,6 @@ def reduction(op: Generic, schedule: Schedule) -> None:
             results.append(total.of_each_lane())
         return results[0]
 
-    schedule.write([Target(parts, type, partial)])
+    parts = schedule.fill(type, partial)
     schedule.derived[result] = whole
     schedule.store(result)

@@ -7,9 +7,9 @@ import math
 from passctl_cpu.codegen.emitter import Emitter
 from passctl_cpu.codegen.indices import Index, flatten
 from passctl_cpu.codegen.loops import Walk, loops
-from passctl_cpu.codegen.nests import task_count, walk_for
+from passctl_cpu.codegen.nests import walk_for
 from passctl_cpu.codegen.schedule import Schedule, staged
-from passctl_cpu.codegen.stages import Buffer, Stage
+from passctl_cpu.codegen.stages import Buffer
 from passctl_cpu.codegen.totals import has_total, total_of
 from passctl_cpu.codegen.work import is_slow
 from passctl_cpu.llvm.memory import Variable
@@ -42,6 +42,5 @@ def scan(op: extensions.Scan, schedule: Schedule) -> None:
                 total.of_each_lane() if total else e.body(op.body.block, [running.get(), x])[0]
             )
             e.store(running.get(), buffer, op.type, flatten(position, shape), line.mask)
-    tasks = task_count(e.code.cost, line.pieces)
-    schedule.steps.append(Stage(e.code, tasks, list(e.pointers), shares=tasks > 1))
+    schedule.add(e, line.pieces)
     schedule.stored[op] = buffer

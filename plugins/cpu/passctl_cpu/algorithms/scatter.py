@@ -11,9 +11,9 @@ from passctl_cpu.codegen.access import read
 from passctl_cpu.codegen.emitter import Emitter
 from passctl_cpu.codegen.indices import Index, Symbol, flatten
 from passctl_cpu.codegen.loops import Walk, loops
-from passctl_cpu.codegen.nests import task_count, walk_for
+from passctl_cpu.codegen.nests import walk_for
 from passctl_cpu.codegen.schedule import Schedule, staged
-from passctl_cpu.codegen.stages import Stage
+from passctl_cpu.codegen.stages import task_range
 from passctl_cpu.codegen.views import is_uniform
 from passctl_cpu.llvm.jit import processor
 from passctl_linalg import extensions
@@ -36,11 +36,11 @@ def scatter(op: extensions.Scatter, schedule: Schedule) -> None:
             for source in _loaded_from(x):
                 schedule.store(source)  # That runs on vectors, and on all threads.
     e, shape, window = Emitter(schedule), op.types[0].shape, op.window
-    code, (_, task, tasks) = e.code, e.code.parameters
+    code = e.code
     # Windows that are one element thick along an axis overlap only if they start alike on it.
     owned = max(range(len(shape)), key=lambda axis: shape[axis] * (window[axis] == 1))
     pieces = shape[owned] if window[owned] == 1 and math.prod(window) >= _SHARED_WINDOW else 1
-    first, end = [code.binary("udiv", n * shape[owned], tasks) for n in (task, task + 1)]
+    first, end = task_range(code, shape[owned])
 
     with loops(code, op.counts, Walk.SCALAR) as update:
         wanted = [e.element(starts, update.position) for starts in op.starts]
@@ -60,8 +60,7 @@ def scatter(op: extensions.Scatter, schedule: Schedule) -> None:
             combined = e.body(op.body.block, [*olds, *news])
             for new, buffer, type in zip(combined, buffers, op.types, strict=True):
                 e.store(new, buffer, type, offset, point.mask)
-    count = task_count(code.cost, min(pieces, processor().threads))
-    schedule.steps.append(Stage(code, count, list(e.pointers), shares=count > 1))
+    schedule.add(e, min(pieces, processor().threads))
 
 
 def _loaded_from(value: Value) -> list[Value]:

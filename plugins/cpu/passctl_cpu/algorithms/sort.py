@@ -8,9 +8,9 @@ from passctl import i64
 from passctl_cpu.codegen.access import within
 from passctl_cpu.codegen.emitter import Emitter
 from passctl_cpu.codegen.indices import Position
-from passctl_cpu.codegen.nests import Target, task_count
+from passctl_cpu.codegen.nests import task_count
 from passctl_cpu.codegen.schedule import Schedule, staged
-from passctl_cpu.codegen.stages import Buffer, Stage
+from passctl_cpu.codegen.stages import Buffer, Stage, stage_code, task_range
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import processor, routine
 from passctl_cpu.llvm.memory import Variable, advance, entry_of, load, store
@@ -31,7 +31,6 @@ def sort(op: extensions.Sort, schedule: Schedule) -> None:
     *batch, length = op.type.shape
     padded = max(_lanes(), 1 << (length - 1).bit_length())
     type, chunk = i64.with_shape([*batch, padded]), min(padded, _CHUNK)
-    keys = Buffer.of(type)
 
     def key(e: Emitter, at: Position) -> Reg:
         found, is_real = e.element(op.x, at), within(e.code, at[-1], length)
@@ -40,9 +39,9 @@ def sort(op: extensions.Sort, schedule: Schedule) -> None:
     def add_stage(function: Code, pieces: int, rounds: int, *settings: int) -> None:
         tasks = task_count(4 * rounds * type.size // _lanes(), pieces)
         table = Buffer.holding(np.array([pieces, padded, *settings], np.int64))
-        schedule.steps.append(Stage(function, tasks, [keys, table], shares=tasks > 1))
+        schedule.steps.append(Stage(function, tasks, [keys, table]))
 
-    schedule.write([Target(keys, type, key)])
+    keys = schedule.fill(type, key)
     chunks, levels, near = type.size // chunk, chunk.bit_length(), routine(_write_near)
     add_stage(near, chunks, levels**2 // 2, chunk, 2, chunk)
     for level in range(levels, padded.bit_length()):
@@ -54,10 +53,9 @@ def sort(op: extensions.Sort, schedule: Schedule) -> None:
 
 def _started(count: int) -> tuple[Reg, Reg, Reg, list[Reg]]:
     """A routine's keys, the range of the pieces for its task, and its `count` other settings."""
-    code = Code(_lanes(), "ptr", "i64", "i64")
-    arguments, task, tasks = code.parameters
-    keys, table = [entry_of(arguments, n, "ptr") for n in range(2)]
-    first, end = [code.binary("udiv", n * entry_of(table, 0), tasks) for n in (task, task + 1)]
+    code = stage_code(_lanes())
+    keys, table = [entry_of(code.parameters[0], n, "ptr") for n in range(2)]
+    first, end = task_range(code, entry_of(table, 0))
     return keys, first, end, [entry_of(table, 1 + n) for n in range(count)]
 
 

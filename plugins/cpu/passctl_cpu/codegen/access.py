@@ -11,6 +11,8 @@ from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.memory import LINE_BITS, advance, allocate, load, prefetch, store
 from passctl_cpu.llvm.registers import BITS, Reg, transposed
 
+ELEMENTS_AHEAD = 1024
+"""How many elements should be on their way from memory at once."""
 _MOST_SHUFFLED = 8
 """From how many whole vectors the lanes of one are picked, rather than gathered."""
 

@@ -99,7 +99,7 @@ def expm1(x: Reg) -> Reg:
     n, r = _reduced(_at_most((x < -30).choose(-30, x), 89))
     half_scale = _power_of_two(n - 1)
     general = _fma(_small_expm1(r), half_scale, half_scale - 0.5) * 2
-    return (x.code.intrinsic("fabs", x) < 2.0**-25).choose(x, general)
+    return (abs(x) < 2.0**-25).choose(x, general)
 
 
 def log1p(x: Reg) -> Reg:
@@ -121,14 +121,14 @@ def log(x: Reg) -> Reg:
 
 
 def tanh(x: Reg) -> Reg:
-    size, square = x.code.intrinsic("fabs", x), x * x
+    size, square = abs(x), x * x
     near = _fma(_polynomial(square, _TANH) * square, size, size)
     far = 1 - 2 / (exp(size + size) + 1)
     return x.code.intrinsic("copysign", (size < 0.625).choose(near, far), x)
 
 
 def _erfc_of_size(x: Reg, limit: float) -> Reg:
-    size = _at_most(x.code.intrinsic("fabs", x), limit)
+    size = _at_most(abs(x), limit)
     t = 2 / (size + 2)
     # The square of the upper half of the bits is exact.
     upper = (size.cast("bitcast", "i32") & -(1 << 12)).cast("bitcast", "float")
@@ -209,7 +209,7 @@ def whole_power(x: Reg, exponent: int) -> Reg:
 
 def power(x: Reg, y: Reg) -> Reg:
     """With the special cases of C's `pow`."""
-    code, size = x.code, x.code.intrinsic("fabs", x)
+    code, size = x.code, abs(x)
     exponent = y.cast("fpext", "double") * _wide_log(size.cast("fpext", "double"))
     result = size.equals(1).choose(1, wide_exp(exponent).cast("fptrunc", "float"))
     is_whole, is_even = [code.intrinsic("trunc", n).equals(n) for n in (y, y * 0.5)]

@@ -15,9 +15,8 @@ from passctl_cpu.codegen.access import read, read_ahead, write
 from passctl_cpu.codegen.indices import Atom, Index, Position, Symbol, flatten
 from passctl_cpu.codegen.numbers import register_type
 from passctl_cpu.codegen.rows import Rows
-from passctl_cpu.codegen.stages import Buffer, Unsupported
+from passctl_cpu.codegen.stages import Buffer, Unsupported, stage_code
 from passctl_cpu.codegen.work import is_slow
-from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import entry_of
 from passctl_cpu.llvm.registers import Reg
@@ -48,7 +47,7 @@ class Emitter:
     def __init__(self, schedule: Schedule, goals: Collection[Value] = (), width: int = 1) -> None:
         self.schedule = schedule
         self.goals = goals
-        self.code = Code(max(processor().lanes, 8) * width, "ptr", "i64", "i64")
+        self.code = stage_code(max(processor().lanes, 8) * width)
         self.pointers: dict[Buffer, Reg] = {}
         self.reads: dict[Buffer, set[tuple[Index, int]]] = {}
         """The offsets at which each buffer is read, with the bytes in an element."""

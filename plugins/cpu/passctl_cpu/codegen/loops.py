@@ -8,8 +8,10 @@ from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
 from typing import NamedTuple
 
+from passctl import ceil_div
 from passctl_cpu.codegen.access import both, within
 from passctl_cpu.codegen.indices import ZERO, Index, Lane, Position, Symbol, TileRow, unflatten
+from passctl_cpu.codegen.stages import task_range
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.registers import Reg
@@ -35,10 +37,6 @@ class Point(NamedTuple):
     """The lanes that are at a position of the shape, if not all are."""
     pieces: int
     """Into how many tasks the loops can be split."""
-
-
-def ceil_div(count: int, unit: int) -> int:
-    return -(-count // unit)
 
 
 def last_extent(shape: Sequence[int]) -> int:
@@ -97,10 +95,5 @@ def _outer_loops(counts: Sequence[int]) -> int:
 def _counter(stack: ExitStack, code: Code, count: int, split: bool) -> Index:
     if count == 1:
         return ZERO
-    if split:
-        _, task, tasks = code.parameters
-        start, stop = [code.binary("udiv", end * count, tasks) for end in (task, task + 1)]
-        loop = code.loop(start, stop, trips=count)
-    else:
-        loop = code.loop(0, count, trips=count)
-    return Index.of(Symbol(stack.enter_context(loop), 0, count - 1))
+    start, stop = task_range(code, count) if split else (0, count)
+    return Index.of(Symbol(stack.enter_context(code.loop(start, stop, trips=count)), 0, count - 1))

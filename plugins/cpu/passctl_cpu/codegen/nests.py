@@ -147,7 +147,7 @@ def _attempt(
         for target, offset in zip(targets, offsets, strict=True)
         if target.place is None
     }
-    return _Attempt(e, point, Stage(e.code, tasks, list(e.pointers), in_place, tasks > 1))
+    return _Attempt(e, point, Stage(e.code, tasks, list(e.pointers), in_place))
 
 
 def _replaceable(e: Emitter, target: Target, offset: Index) -> list[Buffer]:

@@ -100,7 +100,7 @@ def _rounded_to_odd(x: Reg) -> Reg:
     """An `f32` that a second rounding takes to where one rounding would have taken `x`."""
     code, single = x.code, x.cast("fptrunc", "float")
     back = single.cast("fpext", "double")
-    too_far = code.intrinsic("fabs", back) > code.intrinsic("fabs", x)
+    too_far = abs(back) > abs(x)
     toward_zero = single.cast("bitcast", "i32") - too_far.cast("zext", "i32")
     inexact = code.compare("one", back, x).cast("zext", "i32")
     return (toward_zero | inexact).cast("bitcast", "float")
@@ -130,7 +130,7 @@ def _decoded(bits: Reg, type: FloatType) -> Reg:
 def _encoded(x: Reg, type: FloatType) -> Reg:
     code, format = x.code, type.format
     mantissa, sign = format.mantissa, format.exponent + format.mantissa
-    size, dropped = code.intrinsic("fabs", x), _MANTISSA - mantissa
+    size, dropped = abs(x), _MANTISSA - mantissa
     bits, beyond = size.cast("bitcast", "i32"), format.to_bits(math.inf)
     if format.style == "power":
         nearest = (size < 1.5 * 2.0**-127).choose(0, bits + (1 << dropped - 1) >> dropped)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from passctl import TERMINATOR, Op, RuleTable, Type, Value, is_tensor, to_array
 from passctl_cpu.codegen.emitter import Element, Emitter, native
 from passctl_cpu.codegen.indices import Position
-from passctl_cpu.codegen.nests import Target, nest
+from passctl_cpu.codegen.nests import Target, nest, task_count
 from passctl_cpu.codegen.numbers import register_type
-from passctl_cpu.codegen.stages import Buffer, Copy, Step, Unsupported, rebound
+from passctl_cpu.codegen.stages import Buffer, Copy, Stage, Step, Unsupported, rebound
 from passctl_cpu.codegen.views import NESTS, origin, same_bytes
 from passctl_cpu.codegen.work import is_wasteful
 from passctl_linalg.ops import Generic
@@ -120,6 +120,15 @@ class Schedule:
         """Adds a loop nest, after any stages that it turns out to need."""
         if targets[0].type.size:
             self.steps.append(nest(self, targets))
+
+    def fill(self, type: Type, element: Element) -> Buffer:
+        """Adds the loop nest that writes a new buffer."""
+        self.write([Target(buffer := Buffer.of(type), type, element)])
+        return buffer
+
+    def add(self, e: Emitter, pieces: int, *, weight: int = 1) -> None:
+        """Adds the stage that `e` has written. `weight` is what an instruction of it is worth."""
+        self.steps.append(Stage(e.code, task_count(weight * e.code.cost, pieces), list(e.pointers)))
 
     def call(self, callee: Schedule, arguments: Sequence[Buffer]) -> list[Buffer]:
         """Adds the steps of another schedule, on buffers of their own, and gives its outputs."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from passctl import Array, Op, Type, dtype_of, reserve
 from passctl_cpu.llvm.code import Code
+from passctl_cpu.llvm.registers import Operand, Reg
 
 
 class Unsupported(Exception):
@@ -42,6 +43,17 @@ class Buffer:
 Bind = Callable[[Buffer], Buffer]
 
 
+def stage_code(lanes: int = 1) -> Code:
+    """The start of a function that a `Stage` can call."""
+    return Code(lanes, "ptr", "i64", "i64")
+
+
+def task_range(code: Code, count: Operand) -> list[Reg]:
+    """The start and the end of this task's share of `count` pieces."""
+    _, task, tasks = code.parameters
+    return [code.binary("udiv", n * count, tasks) for n in (task, task + 1)]
+
+
 @dataclass(eq=False, slots=True)
 class Stage:
     """A function `(addresses of the buffers, task, tasks)`, to be called for each task."""
@@ -51,10 +63,14 @@ class Stage:
     buffers: list[Buffer]
     in_place: dict[Buffer, list[Buffer]] = field(default_factory=dict)
     """For a buffer that is written, those that are read and may be the same memory."""
-    shares: bool = False
-    """Whether the tasks are worth handing to other threads."""
+    is_brief: bool = False
+    """Whether all tasks together are too little work to hand to other threads."""
     callees: Sequence[Code] = ()
     """The functions whose addresses follow those of the buffers."""
+
+    @property
+    def shares(self) -> bool:
+        return self.tasks > 1 and not self.is_brief
 
     def on(self, bind: Bind) -> Stage:
         """The same step on other buffers."""
@@ -64,7 +80,7 @@ class Stage:
             bind(new): [old for old in map(bind, olds) if buffers.count(old) == 1]
             for new, olds in self.in_place.items()
         }
-        return Stage(self.function, self.tasks, buffers, in_place, self.shares, self.callees)
+        return Stage(self.function, self.tasks, buffers, in_place, self.is_brief, self.callees)
 
 
 class Copy(NamedTuple):

@@ -31,10 +31,8 @@ class Batch:
     def __init__(
         self, schedule: Schedule, inputs: Sequence[Value], outputs: Sequence[Value]
     ) -> None:
-        steps, types = (
-            schedule.steps,
-            dict(zip(schedule.inputs, [x.type for x in inputs], strict=True)),
-        )
+        steps = schedule.steps
+        types = dict(zip(schedule.inputs, [x.type for x in inputs], strict=True))
         self._numbers = {buffer: number for number, buffer in enumerate(types)}
         self._made: list[Results] = []
         self._results: list[tuple[int, Type | None]] = []

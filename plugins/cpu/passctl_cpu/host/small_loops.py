@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from passctl_cpu.codegen.stages import Branch, Buffer, Copy, Loop, Stage, Step, buffers_of, nested
+from passctl_cpu.codegen.stages import (
+    Branch,
+    Buffer,
+    Copy,
+    Loop,
+    Stage,
+    Step,
+    buffers_of,
+    nested,
+    stage_code,
+)
 from passctl_cpu.host.signals import WATCH, has_raised
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.memory import Variable, allocate, copy, entry_of, load, table_of
@@ -43,7 +53,7 @@ def _cost(step: Step) -> int:
 
 class _Function:
     def __init__(self, loop: Loop, inputs: Collection[Buffer]) -> None:
-        self._code = code = Code(1, "ptr", "i64", "i64")
+        self._code = code = stage_code()
         buffers = [WATCH, *buffers_of([loop])]
         given = {x: entry_of(code.parameters[0], n, "ptr") for n, x in enumerate(buffers)}
         small = [x for x in buffers[1:] if x.bytes <= _MAX_LOCAL_BYTES]

@@ -7,7 +7,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from passctl_cpu.codegen.stages import Branch, Buffer, Copy, Loop, Stage, Step
+from passctl_cpu.codegen.stages import (
+    Branch,
+    Buffer,
+    Copy,
+    Loop,
+    Stage,
+    Step,
+    stage_code,
+    task_range,
+)
 from passctl_cpu.host.threads import HEADER
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import Compiler, processor, routine
@@ -82,13 +91,12 @@ class Table:
 def _copying(step: Copy) -> Stage:
     length = Buffer.holding(np.array([step.target.bytes], np.int64))
     tasks = max(1, min(step.target.bytes // _TASK_BYTES, 2 * processor().threads))
-    return Stage(routine(_write_copy), tasks, [*step.buffers, length], shares=tasks > 1)
+    return Stage(routine(_write_copy), tasks, [*step.buffers, length])
 
 
 def _write_copy() -> Code:
-    code = Code(1, "ptr", "i64", "i64")
-    arguments, task, tasks = code.parameters
-    source, target, length = [entry_of(arguments, n, "ptr") for n in range(3)]
-    start, stop = [code.binary("udiv", n * entry_of(length, 0), tasks) for n in (task, task + 1)]
+    code = stage_code()
+    source, target, length = [entry_of(code.parameters[0], n, "ptr") for n in range(3)]
+    start, stop = task_range(code, entry_of(length, 0))
     copy(advance(source, start, "i8"), advance(target, start, "i8"), stop - start)
     return code

@@ -95,6 +95,10 @@ class Reg:
             return 0 - self
         return self.code.pure(f"fneg {self}", self.element, self.vector, self)
 
+    def __abs__(self) -> Reg:
+        """Of a float."""
+        return self.code.intrinsic("fabs", self)
+
     def __and__(self, other: Operand) -> Reg:
         return self.code.binary("and", self, other)
 

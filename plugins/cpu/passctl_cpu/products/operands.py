@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passctl import Array, IntType, Value, i8, i32, index
+from passctl import Array, IntType, Value, ceil_div, i8, i32, index
 from passctl_cpu.codegen.access import within
 from passctl_cpu.codegen.emitter import Emitter
 from passctl_cpu.codegen.indices import Index, Position, Symbol, flatten
-from passctl_cpu.codegen.loops import Walk, ceil_div, loops
-from passctl_cpu.codegen.nests import Target, task_count
+from passctl_cpu.codegen.loops import Walk, loops
 from passctl_cpu.codegen.numbers import register_type
-from passctl_cpu.codegen.stages import Buffer, Stage
+from passctl_cpu.codegen.stages import Buffer
 from passctl_cpu.codegen.views import is_zero, only_op
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import Variable
@@ -96,9 +95,7 @@ def _viewed(product: Product, side: Side) -> Matrix:
 
 def _converted(product: Product, side: Side, value: Value) -> Buffer:
     type = value.type.with_element(product.element)
-    buffer = Buffer.of(type)
-    product.schedule.write([Target(buffer, type, lambda e, at: side.cast(e, e.element(value, at)))])
-    return buffer
+    return product.schedule.fill(type, lambda e, at: side.cast(e, e.element(value, at)))
 
 
 def _base(product: Product, side: Side, depth: int, least: int, most: int) -> Buffer:
@@ -109,14 +106,12 @@ def _base(product: Product, side: Side, depth: int, least: int, most: int) -> Bu
         return flatten(position, value.type.shape)
 
     def clamped(e: Emitter, at: Position) -> Reg:
-        return e.code.intrinsic(
-            "smin", e.code.intrinsic("smax", offset(e).emit(e.code), least), most
-        )
+        raised = e.code.intrinsic("smax", offset(e).emit(e.code), least)
+        return e.code.intrinsic("smin", raised, most)
 
     if not (known := offset(Emitter(product.schedule))).terms:
         return Buffer.holding(np.array([min(max(known.constant, least), most)], np.int64))
-    product.schedule.write([Target(base := Buffer.of(index), index, clamped)])
-    return base
+    return product.schedule.fill(index, clamped)
 
 
 def _in_rows(buffer: Buffer, batches: int, rows: int, steps: int) -> Matrix:
@@ -164,8 +159,7 @@ def _with_flags(product: Product, side: Side) -> Matrix:
             seen.set(seen.get() | (~x.equals(0) & point.mask if point.mask else ~x.equals(0)))
         flag = e.code.reduced("or", seen.get(), false).cast("zext", "i8")
         e.store(flag, flags, flag_type, flatten(task.position, shape), None)
-    tasks = task_count(e.code.cost, task.pieces)
-    product.schedule.steps.append(Stage(e.code, tasks, list(e.pointers), shares=tasks > 1))
+    product.schedule.add(e, task.pieces)
     matrix = _in_rows(buffer, product.count(product.batches), product.count(side.own), steps)
     return matrix._replace(flags=flags, block=block)
 
@@ -212,9 +206,7 @@ def _in_words(product: Product, side: Side, depth: int, flips_sign: bool = False
     shape, counts = product.shape([*batches, *rows]), (product.count(batches), product.count(rows))
     if side.strides.get(rows[-1]) != 1:
         type = IntType(bits).with_shape([*shape, words * depth])
-        product.schedule.write([Target(buffer := Buffer.of(type), type, along_steps)])
-        return _in_rows(buffer, *counts, words)
-    type = i32.with_shape([words, *shape])
-    product.schedule.write([Target(buffer := Buffer.of(type), type, along_rows)])
+        return _in_rows(product.schedule.fill(type, along_steps), *counts, words)
+    buffer = product.schedule.fill(i32.with_shape([words, *shape]), along_rows)
     starts = np.arange(counts[0] * counts[1]).reshape(counts)
     return Matrix(buffer, starts, np.arange(words) * starts.size)

@@ -10,7 +10,6 @@ from functools import cached_property
 from passctl import Op, Type, Value, i32
 from passctl_cpu.codegen.emitter import Emitter
 from passctl_cpu.codegen.indices import ZERO, Index, Position, Symbol, flatten, unflatten
-from passctl_cpu.codegen.nests import Target
 from passctl_cpu.codegen.numbers import register_type
 from passctl_cpu.codegen.schedule import Schedule
 from passctl_cpu.codegen.stages import Buffer
@@ -166,13 +165,10 @@ class Side:
         def element(e: Emitter, position: Position) -> Reg:
             return self.read(e, dict(zip(order, position, strict=True)))
 
-        self._product.schedule.write([Target(buffer := Buffer.of(type), type, element)])
-        return buffer
+        return self._product.schedule.fill(type, element)
 
     def copied(self, order: Sequence[int]) -> Read:
         """Stores its elements likewise, and reads them from there."""
-        buffer, type = (
-            self.stored(order),
-            self._product.element.with_shape(self._product.shape(order)),
-        )
+        buffer = self.stored(order)
+        type = self._product.element.with_shape(self._product.shape(order))
         return lambda e, counters: e.load(buffer, type, tuple([counters[n] for n in order]))

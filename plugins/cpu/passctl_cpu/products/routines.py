@@ -12,6 +12,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from passctl import Array
+from passctl_cpu.codegen.stages import stage_code
 from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import Variable, advance, allocate, entry_of, load, prefetch, store
@@ -72,7 +73,7 @@ def _first_lanes(code: Code, count: Reg) -> Reg:
 def write_multiply(arithmetic: Arithmetic, tile: Tile, skips_zeros: bool) -> Code:
     """The stage. It takes the three matrices, the tables of `Plan.stage`, and a `write_pack`."""
     element = arithmetic.element
-    code = Code(lanes_of(element), "ptr", "i64", "i64")
+    code = stage_code(lanes_of(element))
     (
         left, right, result, left_base, right_base, flags, settings, tasks,
         left_rows, left_steps, right_columns, right_steps, result_rows, lines, pack,

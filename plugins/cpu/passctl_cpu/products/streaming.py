@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from passctl_cpu.codegen.access import read, write
+from passctl import ceil_div
+from passctl_cpu.codegen.access import ELEMENTS_AHEAD, read, write
 from passctl_cpu.codegen.emitter import Emitter
 from passctl_cpu.codegen.indices import Index, Lane, Symbol, flatten
-from passctl_cpu.codegen.loops import TASKS_PER_THREAD, Walk, ceil_div, loops
-from passctl_cpu.codegen.nests import task_count
+from passctl_cpu.codegen.loops import TASKS_PER_THREAD, Walk, loops
 from passctl_cpu.codegen.numbers import register_type
-from passctl_cpu.codegen.stages import Buffer, Stage
+from passctl_cpu.codegen.stages import Buffer
 from passctl_cpu.llvm.jit import processor
 from passctl_cpu.llvm.memory import Variable
 from passctl_cpu.llvm.registers import Reg, multiply_add
@@ -27,8 +27,8 @@ _MAX_STEPS = 1024
 _MIN_STEPS = 32
 _CACHED_SUMS = 4096
 """How many partial sums a task keeps in the first-level cache."""
-_AHEAD = 1024
-"""How many elements should be on their way from memory at once."""
+_WAITING = 4
+"""Instructions that one which waits for memory is worth."""
 
 
 def add_streamed(product: Product, small: Side, large: Side) -> bool:
@@ -55,13 +55,10 @@ def add_streamed(product: Product, small: Side, large: Side) -> bool:
 def _add_scaled_rows(product: Product, x: Read, rows: list[int], large: Side, along: int) -> None:
     """The lanes run along the result. A task adds up a stretch of the steps, a few at a time."""
     host, steps, row_count = processor(), product.count(product.steps), product.count(rows)
-    extent, panels = (
-        product.extents[along],
-        [n for n in (*product.batches, *large.own) if n != along],
-    )
-    e = Emitter(
-        product.schedule, width=1 + (extent >= 4 * host.lanes and product.element.width < 64)
-    )
+    extent = product.extents[along]
+    panels = [n for n in (*product.batches, *large.own) if n != along]
+    is_long = extent >= 4 * host.lanes and product.element.width < 64
+    e = Emitter(product.schedule, width=2 if is_long else 1)
     code, element = e.code, register_type(product.element)
     group = next(n for n in (8, 4, 3, 2, 1) if steps % n == 0 and 4 * n <= host.registers)
     vectors = ceil_div(extent, code.lanes)
@@ -79,7 +76,7 @@ def _add_scaled_rows(product: Product, x: Read, rows: list[int], large: Side, al
             _share(e, steps // group, part, parts) as (step, is_first),
             _share(e, vectors, block, blocks) as (vector, _),
         ):
-            ahead = ceil_div(_AHEAD * blocks, group * extent)
+            ahead = ceil_div(ELEMENTS_AHEAD * blocks, group * extent)
             e.streams = dict.fromkeys(step.terms, ahead)
             lane = Lane(code.sequence(list(range(code.lanes)), "i32"), 0, code.lanes - 1, extent)
             at = product.at(panels, panel) | {along: vector * code.lanes + Index.of(lane)}
@@ -95,7 +92,7 @@ def _add_scaled_rows(product: Product, x: Read, rows: list[int], large: Side, al
                 old = read(code.renamed(sums, code.scope), type, offset)
                 total += is_first.choose(code.constant(0, element), old)
                 write(total, sums, type, offset, None)
-    _add_stage(product, e, task.pieces)
+    product.schedule.add(e, task.pieces, weight=_WAITING)
     product.finish(buffer, type, order)
 
 
@@ -109,10 +106,8 @@ def _share(e: Emitter, count: int, part: Index, parts: int) -> Iterator[tuple[In
 
 def _add_dot_products(product: Product, x: Read, rows: list[int], large: Side) -> None:
     """The lanes run along the steps. A tile of the result is summed in registers."""
-    e, columns = (
-        Emitter(product.schedule),
-        sorted(large.own, key=lambda n: -large.strides.get(n, 0)),
-    )
+    e = Emitter(product.schedule)
+    columns = sorted(large.own, key=lambda n: -large.strides.get(n, 0))
     code, zero = e.code, e.code.constant(0, register_type(product.element))
     row_count, column_count = product.count(rows), product.count(columns)
     row_tiles = ceil_div(row_count, processor().registers // 8)
@@ -132,7 +127,7 @@ def _add_dot_products(product: Product, x: Read, rows: list[int], large: Side) -
         totals = [[Variable.of(zero.spread()) for _ in across] for _ in down]
         with loops(code, product.shape(product.steps), Walk.ROWS) as point:
             step = dict(zip(product.steps, point.position, strict=True))
-            ahead = ceil_div(_AHEAD, width * product.count(product.steps))
+            ahead = ceil_div(ELEMENTS_AHEAD, width * product.count(product.steps))
             e.streams = dict.fromkeys(tile.terms, ahead)
             weights = [large.read(e, batch | column | step) for column in across]
             e.streams = {}
@@ -144,7 +139,7 @@ def _add_dot_products(product: Product, x: Read, rows: list[int], large: Side) -
             for column, total in zip(across, line, strict=True):
                 offset = product.flat(order, row | column)
                 e.store(code.reduced("add", total.get(), zero), buffer, type, offset, None)
-    _add_stage(product, e, task.pieces)
+    product.schedule.add(e, task.pieces, weight=_WAITING)
     product.finish(buffer, type, order)
 
 
@@ -156,9 +151,3 @@ def _tile(e: Emitter, tile: Index, size: int, count: int) -> list[Index]:
             e.code.intrinsic("smin", start.emit(e.code), count - size), 0, count - size
         )
     return [start + n for n in range(size)]
-
-
-def _add_stage(product: Product, e: Emitter, pieces: int) -> None:
-    # An instruction that waits for memory is worth several.
-    tasks = task_count(4 * e.code.cost, pieces)
-    product.schedule.steps.append(Stage(e.code, tasks, list(e.pointers), shares=tasks > 1))

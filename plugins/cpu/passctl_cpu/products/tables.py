@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passctl import Array
-from passctl_cpu.codegen.loops import TASKS_PER_THREAD, ceil_div
+from passctl import Array, ceil_div
+from passctl_cpu.codegen.loops import TASKS_PER_THREAD
 from passctl_cpu.codegen.stages import Buffer, Stage
 from passctl_cpu.llvm.jit import processor, routine
 from passctl_cpu.llvm.memory import LINE_BITS
@@ -111,9 +111,9 @@ class Plan:
         buffers = [left.buffer, right.buffer, result, left.base, right.base, left.flags]
         buffers += [Buffer.holding(np.asarray(table, np.int64)) for table in tables]
         multiply = routine(write_multiply, self._arithmetic, tile, bool(left.block))
-        count, work = len(tasks.columns), left.starts.size * columns * len(left.steps)
-        shares, pack = work > _SHARED_WORK and count > 1, routine(write_pack, element, layout)
-        return Stage(multiply, count, buffers, shares=shares, callees=[pack])
+        pack = routine(write_pack, element, layout)
+        is_brief = left.starts.size * columns * len(left.steps) <= _SHARED_WORK
+        return Stage(multiply, len(tasks.columns), buffers, is_brief=is_brief, callees=[pack])
 
     def _run_steps(self) -> int:
         if self._arithmetic.element not in FLOATS:
@@ -123,11 +123,8 @@ class Plan:
 
     def _tasks(self, tile: Tile, width: int, right_columns: Array) -> Tasks:
         (batches, rows), columns = self._left.starts.shape, self._right.starts.shape[1]
-        panels, tiles, threads = (
-            ceil_div(columns, width),
-            ceil_div(rows, tile.rows),
-            processor().threads,
-        )
+        panels, tiles = ceil_div(columns, width), ceil_div(rows, tile.rows)
+        threads = processor().threads
         bands = ceil_div(TASKS_PER_THREAD * threads, self.parts * batches * panels)
         bands = max(min(bands, rows // _MIN_ROWS), ceil_div(rows, _MAX_ROWS))
         part, batch, band, panel = np.indices((self.parts, batches, bands, panels)).reshape(4, -1)

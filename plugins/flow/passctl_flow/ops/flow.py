@@ -48,7 +48,7 @@ from passctl import (
     types_text,
 )
 from passctl_flow.ops.ties import TIES, UNTIED, check_ties, parse_result, result_text
-from passctl_flow.ops.variables import VISIBILITIES
+from passctl_std.ops.func import VISIBILITIES
 
 dialect = Dialect("flow")
 

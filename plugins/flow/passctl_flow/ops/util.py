@@ -9,11 +9,8 @@ from passctl import (
     ANY_ATTRIBUTE,
     CALL,
     FLAG,
-    FUNCTION_SYNTAX,
     ISOLATED,
     PURE,
-    STRING,
-    SYMBOL_NAME,
     SYMBOL_USE,
     TERMINATOR,
     TYPE_AGNOSTIC,
@@ -25,10 +22,8 @@ from passctl import (
     CallInterface,
     Dense,
     Dialect,
-    DictAttr,
     Draft,
     Error,
-    FunctionInterface,
     FunctionType,
     HasParent,
     Name,
@@ -54,12 +49,12 @@ from passctl import (
     types_text,
 )
 from passctl_flow.ops.ties import TIES, UNTIED, check_ties, parse_result, result_text
-from passctl_flow.ops.variables import VISIBILITIES, Load, Store, Variable, type_of
+from passctl_flow.ops.variables import Load, Store, Variable, type_of
+from passctl_std.ops.func import Function
 
 dialect = Dialect("util")
 
 _FUNCTION_TYPE = Plain(FunctionType, "a function type")
-_DICTIONARIES = ArrayOf(Plain(DictAttr, "a dictionary"))
 _NEVER_INLINE = OpaqueAttr("#util.inline.never")
 
 
@@ -120,25 +115,16 @@ class AssumeInt(
 _ASSUMPTION = "#util.int.assumption"
 
 
-class Func(FunctionInterface, dialect=dialect, name="func", traits=[ISOLATED]):
+class Func(Function, dialect=dialect, name="func"):
     """A function, whose results may be tied to its arguments. Without a body, it is imported."""
 
-    sym_name: str = attribute(SYMBOL_NAME)
-    function_type: FunctionType = attribute(_FUNCTION_TYPE)
-    body: Region = region()
-    sym_visibility: str | None = attribute(STRING, default=None)
-    arg_attrs: tuple[DictAttr, ...] = attribute(_DICTIONARIES, default=())
-    res_attrs: tuple[DictAttr, ...] = attribute(_DICTIONARIES, default=())
     tied_operands: tuple[int, ...] = attribute(TIES, default=())
     inlining_policy: Attribute | None = attribute(ANY_ATTRIBUTE, default=None)
-    syntax = FUNCTION_SYNTAX
 
     def shape(self, s: Shapes) -> None:
-        inputs, outputs = self.function_type.inputs, self.function_type.outputs
-        s.require(self.sym_visibility in (None, *VISIBILITIES), "has an unknown visibility")
-        check_ties(s, self.tied_operands, len(inputs), len(outputs))
-        takes = not self.body.blocks or self.body.block.argument_types == inputs
-        s.require(takes, "its body takes other arguments")
+        super().shape(s)
+        type = self.function_type
+        check_ties(s, self.tied_operands, len(type.inputs), len(type.outputs))
 
     def can_inline(self) -> bool:
         return self.inlining_policy is not _NEVER_INLINE

@@ -30,8 +30,7 @@ from passctl import (
     operand,
     parse_type,
 )
-
-VISIBILITIES = ("public", "private", "nested")
+from passctl_std.ops.func import VISIBILITIES
 
 
 def type_of(value: Attribute) -> Type | None:

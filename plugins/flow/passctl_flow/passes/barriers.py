@@ -10,7 +10,6 @@ from __future__ import annotations
 from functools import cache
 
 from passctl import (
-    DYNAMIC,
     Block,
     Builder,
     ControlFlowInterface,
@@ -21,6 +20,7 @@ from passctl import (
     dense,
     index,
 )
+from passctl_flow.ops.flow import open_axes
 from passctl_flow.ops.tensors import TieShape
 from passctl_flow.ops.util import OptimizationBarrier
 from passctl_std.ops import arith, tensor
@@ -73,8 +73,9 @@ def _computes_several(block: Block) -> bool:
 
 def _tie_shape(value: Value, like: Value, b: Builder) -> None:
     """IREE cannot follow extents through a barrier, so they are stated again."""
-    axes = [axis for axis, extent in enumerate(like.type.shape) if extent == DYNAMIC]
-    extents = [tensor.Dim(like, arith.Constant(dense(axis, index))) for axis in axes]
+    extents = [
+        tensor.Dim(like, arith.Constant(dense(axis, index))) for axis in open_axes(like.type)
+    ]
     tied = b.emit(TieShape(like, extents))
     value.replace_uses(tied)
     tied.set_operands([value, *extents])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from itertools import cycle
 
-from passctl import Builder, Error, IntType, Type, Value, f32, f64, ui32, ui64
+from passctl import Builder, Error, IntType, Type, Value, ceil_div, f32, f64, ui32, ui64
 from passctl_mhlo.decompose.shapes import TargetShape
 from passctl_mhlo.decompose.table import decomposition
 from passctl_mhlo.decompose.terms import Term, apply, maximum, terms, where
@@ -79,7 +79,7 @@ def rng_bit_generator(op: RngBitGenerator, b: Builder) -> list[Value]:
     lanes = (2 if is_threefry else 4) // (2 if type.width == 64 else 1)
     shape = type.shape if is_threefry and type.rank else (type.size,)
     axis = _halved_axis(shape)
-    before, blocks, after = shape[:axis], -(-shape[axis] // lanes), shape[axis + 1 :]
+    before, blocks, after = shape[:axis], ceil_div(shape[axis], lanes), shape[axis + 1 :]
     grid = TargetShape(b, [*before, blocks, 1, *after])
     line = TargetShape(b, [count := grid.type(ui64).size])
 

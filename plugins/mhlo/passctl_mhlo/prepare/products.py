@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 
-from passctl import Builder, Op, Value, i1
+from passctl import Builder, Op, Value, ceil_div, i1
 from passctl_flow import prepare
 from passctl_mhlo.decompose.shapes import TargetShape, constant, summed
 from passctl_mhlo.ops.contraction import DotGeneral
@@ -89,7 +89,7 @@ class _Phases:
         self._shape = list(op.type.shape)
         """That of one phase."""
         for axis, dilation in zip(self._numbers.output_spatial, op.lhs_dilation, strict=True):
-            self._shape[axis] = -(-self._shape[axis] // dilation)
+            self._shape[axis] = ceil_div(self._shape[axis], dilation)
 
     def interleaved(self) -> Value:
         """Each spatial axis gets the axis of its phases after it, and the two become one."""

@@ -35,18 +35,11 @@ from passctl import (
 dialect = Dialect("func")
 
 _DICTIONARIES = ArrayOf(Plain(DictAttr, "a dictionary"))
-_VISIBILITIES = ("public", "private", "nested")
+VISIBILITIES = ("public", "private", "nested")
 
 
-class Func(
-    FunctionInterface,
-    dialect=dialect,
-    name="func",
-    results=0,
-    default_dialect="func",
-    traits=[ISOLATED],
-):
-    """A function. Without a body, it is the declaration of one defined elsewhere."""
+class Function(FunctionInterface, traits=[ISOLATED]):
+    """What the functions of `func` and of other dialects have in common."""
 
     sym_name: str = attribute(SYMBOL_NAME)
     function_type: FunctionType = attribute(Plain(FunctionType, "a function type"))
@@ -54,18 +47,26 @@ class Func(
     sym_visibility: str | None = attribute(STRING, default=None)
     arg_attrs: tuple[DictAttr, ...] = attribute(_DICTIONARIES, default=())
     res_attrs: tuple[DictAttr, ...] = attribute(_DICTIONARIES, default=())
-    no_inline: bool = attribute(FLAG, default=False)
     syntax = FUNCTION_SYNTAX
 
     def shape(self, s: Shapes) -> None:
         inputs, outputs = self.function_type.inputs, self.function_type.outputs
-        s.require(self.sym_visibility in (None, *_VISIBILITIES), "has an unknown visibility")
+        s.require(self.sym_visibility in (None, *VISIBILITIES), "has an unknown visibility")
         s.require(len(self.arg_attrs) in (0, len(inputs)), "needs a dictionary for each argument")
         s.require(len(self.res_attrs) in (0, len(outputs)), "needs a dictionary for each result")
         if self.body.blocks:
             s.require(self.body.block.argument_types == inputs, "its body takes other arguments")
-        else:
-            s.require(self.sym_visibility in _VISIBILITIES[1:], "a declaration must be private")
+
+
+class Func(Function, dialect=dialect, name="func", default_dialect="func"):
+    """A function. Without a body, it is the declaration of one defined elsewhere."""
+
+    no_inline: bool = attribute(FLAG, default=False)
+
+    def shape(self, s: Shapes) -> None:
+        super().shape(s)
+        if not self.body.blocks:
+            s.require(self.sym_visibility in VISIBILITIES[1:], "a declaration must be private")
 
 
 class Return(Op, dialect=dialect, name="return", results=0, traits=[HasParent(Func), TERMINATOR]):

@@ -24,8 +24,8 @@ def multiplied(a: Reg, b: Reg, c: Reg, d: Reg) -> Pair:
 
 def _divided(a: Reg, b: Reg, c: Reg, d: Reg) -> Pair:
     """By Smith's method, which scales by the larger part of the divisor."""
-    size = a.code.intrinsic("fabs", c)
-    turns = size < a.code.intrinsic("fabs", d)
+    size = abs(c)
+    turns = size < abs(d)
     large, small = turns.choose(d, c), turns.choose(c, d)
     x, y = turns.choose(b, a), turns.choose(-a, b)
     ratio = turns.choose(-small, small) / large
@@ -67,11 +67,11 @@ def _power(a: Reg, b: Reg, c: Reg, d: Reg) -> Pair:
 
 
 def _sign(a: Reg, b: Reg) -> Pair:
-    endless = [a.code.intrinsic("fabs", x).equals(math.inf) for x in (a, b)]
-    is_on_axis = a.code.binary("xor", *endless)
+    infinite = [abs(x).equals(math.inf) for x in (a, b)]
+    is_on_axis = a.code.binary("xor", *infinite)
     a, b = [
         is_on_axis.choose(own.choose(a.code.intrinsic("copysign", 1, x), 0), x)
-        for x, own in zip((a, b), endless, strict=True)
+        for x, own in zip((a, b), infinite, strict=True)
     ]
     size = library("hypot", a, b)
     size = size.equals(0).choose(1, size)
@@ -85,20 +85,17 @@ def _atan2(a: Reg, b: Reg, c: Reg, d: Reg) -> Pair:
 
 
 def _single_exp(a: Reg, b: Reg) -> Pair:
-    size, is_endless = approximations.wide_exp(a), a.code.intrinsic("fabs", a).equals(math.inf)
-    size = is_endless.choose((a > 0).choose(a, 0), size)
-    has_angle = a.code.intrinsic("fabs", b) < math.inf
-    real = (is_endless & ~has_angle).choose(size, size * approximations.wide_cos(b))
+    size, is_infinite = approximations.wide_exp(a), abs(a).equals(math.inf)
+    size = is_infinite.choose((a > 0).choose(a, 0), size)
+    has_angle = abs(b) < math.inf
+    real = (is_infinite & ~has_angle).choose(size, size * approximations.wide_cos(b))
     imaginary = (size.equals(0) & ~has_angle).choose(0, size * approximations.wide_sin(b))
     return real, b.equals(0).choose(b, imaginary)
 
 
 def _single_abs(a: Reg, b: Reg) -> Reg:
-    code = a.code
-    is_endless = code.intrinsic("fabs", a).equals(math.inf) | code.intrinsic("fabs", b).equals(
-        math.inf
-    )
-    return is_endless.choose(math.inf, code.intrinsic("sqrt", a * a + b * b))
+    is_infinite = abs(a).equals(math.inf) | abs(b).equals(math.inf)
+    return is_infinite.choose(math.inf, a.code.intrinsic("sqrt", a * a + b * b))
 
 
 Formula = Callable[..., Reg | Pair]

@@ -86,12 +86,8 @@ def _integer_power(base: Reg, exponent: Reg) -> Reg:
 
 def _whole_power(base: Reg, exponent: Reg) -> Reg:
     """The sign is settled apart, since a float cannot tell whether a large exponent is odd."""
-    size = library("pow", _size(base), exponent.cast("sitofp", "double"))
+    size = library("pow", abs(base), exponent.cast("sitofp", "double"))
     return (exponent & 1).equals(0).choose(size, _intrinsic("copysign", size, base))
-
-
-def _size(x: Reg) -> Reg:
-    return x.code.intrinsic("fabs", x)
 
 
 def _each(function: Callable[..., Reg], names: dict[type[Op], str]) -> dict[type[Op], Lowering]:
@@ -143,8 +139,8 @@ LOWERINGS: dict[type[Op], Lowering] = {
     math.FPowI: _whole_power,
     math.IPowI: _integer_power,
     math.IsNaN: lambda x: ~x.equals(x),
-    math.IsInf: lambda x: _size(x).equals(inf),
-    math.IsFinite: lambda x: _size(x) < inf,
+    math.IsInf: lambda x: abs(x).equals(inf),
+    math.IsFinite: lambda x: abs(x) < inf,
     math.ClampF: lambda x, low, high: _intrinsic("maximum", _intrinsic("minimum", x, high), low),
 }
 # fmt: on

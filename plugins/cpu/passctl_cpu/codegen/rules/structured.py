@@ -6,10 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from passctl_cpu.codegen.access import both, within
+from passctl import ceil_div
+from passctl_cpu.codegen.access import ELEMENTS_AHEAD, both, within
 from passctl_cpu.codegen.emitter import Emitter, native
 from passctl_cpu.codegen.indices import ZERO, Index, Lane, Position
-from passctl_cpu.codegen.loops import Point, Walk, ceil_div, last_extent, loops
+from passctl_cpu.codegen.loops import Point, Walk, last_extent, loops
 from passctl_cpu.codegen.totals import has_total, total_of
 from passctl_cpu.codegen.views import operand_position, result_loops
 from passctl_cpu.codegen.work import loop_extents, repeats
@@ -21,8 +22,6 @@ from passctl_linalg.ops import Fill, Generic
 
 _LONG_COLUMN = 64
 """Terms from which a sum down a column may gain from wider vectors."""
-_LANES_AHEAD = 1024
-"""How many elements should be on their way from memory at once."""
 _SHORT_SUM = 16
 """Terms up to which a sum is accurate enough in its own type."""
 _SHORT_PRODUCT = 64
@@ -116,5 +115,5 @@ def _counters(op: Generic, e: Emitter, fixed: dict[int, Index], point: Point) ->
     if factors(op):
         innermost = next((index for index in reversed(point.position) if index.terms), ZERO)
         counters = [x for x in innermost.symbols if not isinstance(x, Lane)]
-        e.streams |= dict.fromkeys(counters, _LANES_AHEAD // e.code.lanes)
+        e.streams |= dict.fromkeys(counters, ELEMENTS_AHEAD // e.code.lanes)
     return [fixed.get(loop, index) for loop, index in enumerate(point.position)]
