@@ -60,7 +60,7 @@ def _on_the_only_device(module: Module, ops: Sequence[Op]) -> list[Op]:
 
 def _decompose_calls(module: Module) -> None:
     """A call may take in the body of a function that it names, and needs that still in HLO."""
-    from passctl_mhlo.prepare.custom_calls import decompose_call
+    from passctl_mhlo.prepare.calls import decompose_call
 
     for op in module.walk(CustomCall):
         try:
