@@ -242,3 +242,13 @@ def test_a_scan_over_symbolic_rows_is_native():
 
     rows = jax.ShapeDtypeStruct(jax.export.symbolic_shape("3, n"), np.float32)
     check(jax.export.export(jax.jit(function))(rows).mlir_module(), floats(3, 5))
+
+
+@pytest.mark.parametrize("end", [jnp.negative, lambda x: x.reshape(16, 12) @ jnp.tri(12, 64)])
+def test_a_long_chain_of_reshapes_and_transposes(end):
+    def function(x):
+        for rows in (6, 12, 3, 24) * 8:
+            x = x.reshape(rows, -1).T
+        return end(x)
+
+    check(peers.export(function, x := floats(8, 24)), x)

@@ -16,6 +16,8 @@ from passctl_cpu.llvm.code import Code
 from passctl_cpu.llvm.registers import Reg, Scope
 
 _LIMIT = 1 << 63
+_MAX_NESTING = 3
+"""Of divisions. Each level can double a formula, as in a chain of reshapes and transposes."""
 
 
 @dataclass(eq=False, slots=True)
@@ -201,6 +203,12 @@ def _emit_atom(atom: Atom, code: Code) -> Reg:
 
 Position = tuple[Index, ...]
 ZERO: Index = Index()
+
+
+def is_intricate(position: Sequence[Index], nesting: int = _MAX_NESTING) -> bool:
+    """Whether its divisions nest too deep for it to go through more ops."""
+    inner = [x.dividend for index in position for x in index.terms if isinstance(x, Division)]
+    return bool(inner) and (nesting == 0 or is_intricate(inner, nesting - 1))
 
 
 def weighted(parts: Iterable[tuple[Index, int]]) -> Index:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from passctl import TERMINATOR, Op, RuleTable, Type, Value, is_tensor, to_array
 from passctl_cpu.codegen.emitter import Element, Emitter, native
-from passctl_cpu.codegen.indices import Position
+from passctl_cpu.codegen.indices import Position, is_intricate
 from passctl_cpu.codegen.nests import Target, nest, task_count
 from passctl_cpu.codegen.numbers import register_type
 from passctl_cpu.codegen.stages import Buffer, Copy, Stage, Step, Unsupported, rebound
-from passctl_cpu.codegen.views import NESTS, origin, same_bytes
+from passctl_cpu.codegen.views import NESTS, is_uniform, origin, same_bytes
 from passctl_cpu.codegen.work import is_wasteful
 from passctl_linalg.ops import Generic
 from passctl_std.ops import scf, tensor
@@ -94,8 +94,12 @@ class Schedule:
     def store_if_wasteful(self, value: Value, e: Emitter, position: Position) -> bool:
         """Gives a value its own stage rather than compute it here. Says whether it is stored."""
         op = value.owner
-        if not isinstance(op, Generic) or value in e.goals or op not in self._order:
+        if op is None or value in e.goals or op not in self._order:
             return False
+        if is_intricate(position) and same_bytes(value) is None and not is_uniform(value):
+            self.store(value)
+        if not isinstance(op, Generic) or value in self.stored:
+            return value in self.stored
         is_repeated = e.copies[op] >= _MAX_COPIES and bool(op.inputs)
         if self.written[op] >= _MAX_STAGES and len(value.users) > 1:
             is_repeated = origin(value, position, e.index) is None

@@ -9,7 +9,15 @@ from functools import cached_property
 
 from passctl import Op, Type, Value, i32
 from passctl_cpu.codegen.emitter import Emitter
-from passctl_cpu.codegen.indices import ZERO, Index, Position, Symbol, flatten, unflatten
+from passctl_cpu.codegen.indices import (
+    ZERO,
+    Index,
+    Position,
+    Symbol,
+    flatten,
+    is_intricate,
+    unflatten,
+)
 from passctl_cpu.codegen.numbers import register_type
 from passctl_cpu.codegen.schedule import Schedule
 from passctl_cpu.codegen.stages import Buffer
@@ -128,6 +136,8 @@ class Side:
         """Where an element lies: in `value`, and in all that this is a slice or transpose of."""
         found, stored = [(self.value, self.position(counters))], self._product.schedule.stored
         while found[-1][0] not in stored and (source := origin(*found[-1], e.index)):
+            if is_intricate(source[1]):
+                break
             found.append(source)
         return found
 
