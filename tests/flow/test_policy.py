@@ -288,3 +288,9 @@ def test_a_third_party_op_fuses_once_it_has_a_role(rules, expected):
     return %1 : !m"""
     with passctl.using_plugins(toy=Plugin()):
         assert kernels(fused(body)) == expected
+
+
+def test_a_misspelt_excluded_type_is_an_error():
+    pipeline = passctl.Pipeline.parse("flow-identify-dispatch-regions{exclude-types=float64}")
+    with pytest.raises(passctl.Error, match="float64"):
+        pipeline.run(passctl.parse("module {}"))

@@ -358,3 +358,17 @@ def test_signs_of_zeros_in_newer_ops():
         return %0, %1 : f32, f32"""
     zeros = run("(%a: f32) -> (f32, f32)", body, np.float32(-1e-40))
     assert [str(zero) for zero in zeros] == ["-0.0", "-0.0"]
+
+
+def test_one_condition_chooses_between_arrays_that_broadcast():
+    module = passctl.parse("""func.func @main(%is_row: i1) -> tensor<200x100xindex> {
+      %0 = tensor.generate {
+      ^bb0(%i: index, %j: index):
+        %both = arith.addi %i, %j : index
+        %chosen = arith.select %is_row, %j, %both : index
+        tensor.yield %chosen : index
+      } : tensor<200x100xindex>
+      return %0 : tensor<200x100xindex>
+    }""")
+    (found,) = passctl.evaluate(module, np.True_)
+    np.testing.assert_array_equal(found, np.indices((200, 100))[1])

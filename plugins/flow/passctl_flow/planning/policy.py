@@ -23,6 +23,7 @@ from passctl import (
     UnknownRank,
     Value,
     is_tensor,
+    parse_type,
 )
 from passctl_flow.planning.spaces import Space, keeps_order, only_splits, size
 from passctl_flow.roles import Fusion, Role, fusion
@@ -96,6 +97,9 @@ class Policy(FusionOptions):
     roles: Mapping[type[Op], Role] = field(default_factory=dict)
     _facts: dict[Hashable, Facts] = field(default_factory=dict, init=False)
 
+    def __post_init__(self) -> None:
+        self._excluded = set(map(parse_type, self.exclude_types))
+
     def facts(self, op: Op) -> Facts:
         found = self._facts.get(op.signature)
         if found is None:
@@ -116,7 +120,7 @@ class Policy(FusionOptions):
 
     def _is_excluded(self, op: Op) -> bool:
         types = (*op.operand_types, *op.types)
-        has_one = any([type.element.text in self.exclude_types for type in types])
+        has_one = any([type.element in self._excluded for type in types])
         return has_one and _contributed(op).role is not Role.NOT_DISPATCHABLE
 
     def _fusion(self, op: Op) -> Fusion:

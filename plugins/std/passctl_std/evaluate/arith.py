@@ -12,7 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from passctl import Array, Evaluator, FloatType, Op, dtype_of, reads_bits, reference, to_array
+from passctl import (
+    Array,
+    Evaluator,
+    FloatType,
+    Op,
+    dtype_of,
+    is_tensor,
+    reads_bits,
+    reference,
+    to_array,
+)
 from passctl_std import numerics
 from passctl_std.numerics import bits, convert, from_bits, signed_bits, widen
 from passctl_std.ops import arith
@@ -29,9 +39,10 @@ def constant(op: arith.Constant) -> Array:
 
 @reference
 def select(op: arith.Select, condition: Array, on_true: Array, on_false: Array) -> Array:
-    if not condition.ndim:
-        return on_true if condition else on_false
-    return np.where(condition, on_true, on_false)
+    # Arrays that stand for scalars broadcast against each other. Whole values do not.
+    if condition.ndim or (op.type.width and not is_tensor(op.type)):
+        return np.where(condition, on_true, on_false)
+    return on_true if condition else on_false
 
 
 # Integers.
