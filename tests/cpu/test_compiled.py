@@ -100,9 +100,9 @@ def test_a_dynamic_function_is_compiled_once_for_each_shape():
 
 
 def test_any_function_may_be_the_entry():
-    module = passctl.parse(AXPY.replace("SHAPE", "?").replace("@main", "private @other"))
+    module = passctl.parse(AXPY.replace("SHAPE", "?").replace("@main", 'private @"an other"'))
     a = floats(3)
-    np.testing.assert_array_equal(passctl_cpu.compile(module, entry="other")(a, a)[0], a * a + a)
+    np.testing.assert_array_equal(passctl_cpu.compile(module, entry="an other")(a, a)[0], a * a + a)
     with pytest.raises(passctl.Error, match="no function @main"):
         passctl_cpu.compile(module)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import FUNCTION, Module, Op, Pipeline, StringAttr, Type, symbol_name, symbols
+from passctl import FUNCTION, Module, Op, Pipeline, StringAttr, Type, registry, symbol_name, symbols
 from passctl_flow.ops.flow import Executable
 
 
@@ -19,9 +19,8 @@ def private_copy(module: Module, entry: str) -> Module:
 
 def specialize(module: Module, entry: str, types: Sequence[Type]) -> None:
     """Gives the entry function's arguments static types."""
-    listed = ",".join([type.text for type in types])
-    options = f"types={listed} entry-function={entry}"
-    Pipeline.parse(f"refine-arguments{{{options}}}").run(module)
+    refine = registry().pass_class("refine-arguments")
+    Pipeline([refine(types=tuple(map(str, types)), entry_function=entry)]).run(module)
 
 
 def lower(module: Module) -> dict[str | None, Op]:
