@@ -69,3 +69,19 @@ func.func @not_into_a_contraction(%x: !m) -> !m {
   %1 = stablehlo.dot %0, %x : (!m, !m) -> !m
   return %1 : !m
 }
+
+// CHECK-LABEL: @a_vector_is_taken_whole
+// CHECK: linalg.generic {{.*}} ins({{.*}}vector<2xf32>
+// CHECK-NOT: linalg.generic
+#each = affine_map<(i) -> (i)>
+func.func @a_vector_is_taken_whole(%x: !v) -> !v {
+  %pair = arith.constant dense<1.0> : vector<2xf32>
+  %0 = stablehlo.negate %x : !v
+  %1 = linalg.generic {indexing_maps = [#each, affine_map<(i) -> ()>, #each], iterator_types = ["parallel"]}
+      ins(%0, %pair : !v, vector<2xf32>) outs(%x : !v) {
+  ^bb0(%a: f32, %b: vector<2xf32>, %old: f32):
+    %c = builtin.unrealized_conversion_cast %a, %b : f32, vector<2xf32> to f32
+    linalg.yield %c : f32
+  } -> !v
+  return %1 : !v
+}

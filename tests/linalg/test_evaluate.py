@@ -106,3 +106,17 @@ def test_dynamic_extents_are_checked():
         run("i", ["i", "i"], body, np.zeros(3), np.zeros(4))
     with pytest.raises(passctl.Error, match="runs outside"):
         run("i", ["i + 1", "i"], body, np.zeros(4), np.zeros(4))
+
+
+def test_a_vector_operand_is_refused():
+    text = """func.func @main(%x: tensor<f32>) -> tensor<f32> {
+      %pair = arith.constant dense<1.0> : vector<2xf32>
+      %r = linalg.generic {indexing_maps = [affine_map<() -> ()>, affine_map<() -> ()>], iterator_types = []}
+          ins(%pair : vector<2xf32>) outs(%x : tensor<f32>) {
+      ^bb0(%a: vector<2xf32>, %b: f32):
+        linalg.yield %b : f32
+      } -> tensor<f32>
+      return %r : tensor<f32>
+    }"""
+    with pytest.raises(passctl.Error, match="takes a vector"):
+        passctl.evaluate(passctl.parse(text), np.float32(0))

@@ -4,7 +4,16 @@ import numpy as np
 
 import passctl
 from passctl import PURE, Converter, Dialect, Op, Shaped, Shapes, Value, hookimpl, operand
-from passctl_linalg import constant, elementwise, generic, loop_indices, sizes_of, to_linalg
+from passctl_linalg import (
+    combiners,
+    constant,
+    elementwise,
+    factors,
+    generic,
+    loop_indices,
+    sizes_of,
+    to_linalg,
+)
 from passctl_mhlo.ops.elementwise import Multiply
 from passctl_std.ops import math
 
@@ -72,3 +81,21 @@ def test_rules_of_another_plugin():
     smooth, largest = passctl.evaluate(passctl.parse(str(module)), x, y)
     np.testing.assert_allclose(smooth, np.logaddexp(0, x * x), rtol=1e-6)
     np.testing.assert_array_equal(largest, y.max(1), strict=True)
+
+
+def test_a_branch_on_one_input_is_no_factor_of_a_product():
+    module = passctl.parse("""#each = affine_map<(i) -> (i)>
+    func.func @main(%p: tensor<4xi1>, %x: tensor<4xf32>, %sum: tensor<f32>) -> tensor<f32> {
+      %r = linalg.generic {indexing_maps = [#each, #each, affine_map<(i) -> ()>], iterator_types = ["reduction"]}
+          ins(%p, %x : tensor<4xi1>, tensor<4xf32>) outs(%sum : tensor<f32>) {
+      ^bb0(%takes: i1, %a: f32, %old: f32):
+        %b = scf.if %takes -> f32 { scf.yield %a : f32 } else { %n = arith.negf %a : f32 scf.yield %n : f32 }
+        %product = arith.mulf %a, %b : f32
+        %new = arith.addf %old, %product : f32
+        linalg.yield %new : f32
+      } -> tensor<f32>
+      return %r : tensor<f32>
+    }""")
+    (op,) = module.walk(passctl.op_class("linalg.generic"))
+    assert combiners(op)
+    assert factors(op) is None

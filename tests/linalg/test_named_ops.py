@@ -197,6 +197,33 @@ def test_packing_pads_and_unpacking_undoes_it():
     np.testing.assert_array_equal(back, x)
 
 
+def test_packing_of_unsigned_integers_is_generalized():
+    text = RELAYOUT.replace("%one = arith.constant 1.0 : f32", "").replace("%x:", "%one: f32, %x:")
+    text = text.replace("f32", "ui8")
+    inputs = inputs_of(passctl.parse(text))
+    generalized = after(text, "linalg-generalize-named-ops")
+    assert "cast" not in str(generalized)
+    expected = passctl.evaluate(passctl.parse(text), *inputs)
+    assert all(map(np.array_equal, passctl.evaluate(generalized, *inputs), expected))
+
+
+@pytest.mark.parametrize(
+    "types", ["i1 i32", "i1 f32", "i8 i1", "i8 complex<f32>", "complex<f32> complex<f64>"]
+)
+def test_elements_are_converted_as_in_mlir(types):
+    given, result = [tensor([3], element) for element in types.split()]
+    text = function("copy", [given], result)
+    module = passctl.parse(text)
+    spelt = passctl.parse(peers.mlir_opt(text, "--linalg-generalize-named-ops"))
+    found, expected = [passctl.evaluate(each, *inputs_of(module)) for each in (module, spelt)]
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_softmax_takes_floats():
+    with pytest.raises(passctl.Error, match="one type of floats"):
+        passctl.parse(SOFTMAX.replace("f32", "i32"))
+
+
 def test_random_numbers_are_mlirs():
     inputs = [np.float64(-1), np.float64(2), np.int32(7), np.zeros((3, 3), np.float32)]
     spelt = passctl.parse(peers.mlir_opt(RANDOM, "--linalg-generalize-named-ops"))

@@ -30,6 +30,7 @@ from passctl import (
     index,
 )
 from passctl_linalg.ops import REDUCTION, Fill, Generic, Index
+from passctl_linalg.ops.structured import element_of
 from passctl_linalg.structure import factors, plain_loops
 from passctl_std.ops import arith
 from passctl_std.ops.common import make_constant
@@ -51,15 +52,10 @@ class FuseElementwise(Pass, name="linalg-fuse-elementwise-ops"):
     through_broadcasts: bool = False
 
     def run(self, module: Op) -> None:
-        self.count("fused", fuse_elementwise(module, self))
-
-
-def fuse_elementwise(root: Op, options: FuseElementwise) -> int:
-    """Fuses the ops inside `root`, and counts the operands that were merged."""
-    generics = root.walk(Generic)
-    fusion = _Fusion(generics, options)
-    # Consumers go first and take all that they can, so that no body is moved twice.
-    return sum([fusion.fuse(op) for op in reversed(generics) if op.block])
+        generics = module.walk(Generic)
+        fusion = _Fusion(generics, self)
+        # Consumers go first and take all that they can, so that no body is moved twice.
+        self.count("fused", sum([fusion.fuse(op) for op in reversed(generics) if op.block]))
 
 
 class _Nest:
@@ -270,7 +266,7 @@ def _is_reduced(value: Value) -> bool:
 def _fused_body(plan: _Plan) -> Region:
     consumer = plan.consumer.body.view
     outputs = consumer.block.argument_types[len(plan.consumed) :]
-    block = Block([*[type.element for _, type, _ in plan.read], *outputs])
+    block = Block([*[element_of(type) for _, type, _ in plan.read], *outputs])
     elements: dict[int, Value] = {n: block.arguments[i] for i, (n, _, _) in enumerate(plan.read)}
     constants: dict[Dense, Value] = {}
     for element, source, indices, inputs in reversed(plan.steps):
@@ -328,4 +324,5 @@ def _uniform_element(op: Op) -> Dense | Value | None:
 @lru_cache(maxsize=256)
 def _scalar(splat: Dense) -> Dense | None:
     scalar = dense_from_bytes(splat.data, splat.type.element)
-    return scalar if make_constant(scalar, scalar.type) else None
+    is_whole = element_of(splat.type) is not scalar.type  # The body takes a vector as it is.
+    return None if is_whole or not make_constant(scalar, scalar.type) else scalar

@@ -8,10 +8,8 @@ from typing import ClassVar
 
 from passctl import Conversion, Converter, Op, Pass, RuleTable, Value
 from passctl_linalg.lowering import (
-    Number,
     constant,
     extract_slice,
-    filled,
     generic,
     insert_slice,
     loop_indices,
@@ -20,7 +18,8 @@ from passctl_linalg.lowering import (
     sizes_of,
     wide,
 )
-from passctl_linalg.ops import Fill, Generic, Pack, Softmax, Structured, Unpack
+from passctl_linalg.ops import Fill, Generic, Pack, Softmax, Structured, Transpose, Unpack
+from passctl_linalg.ops.scalars import body_of
 from passctl_std.ops import math, tensor
 from passctl_std.ops.tensor.mixed import shape_of
 from passctl_std.ops.tensor.reshapes import collapsed_shape
@@ -88,7 +87,8 @@ def decompose_pack(op: Pack, b: Converter) -> Value:
     split = [packed[order.index(axis)] for axis in range(len(order))]
     if op.padding_value:
         padded = [product([split[axis] for axis in group]) for group in groups]
-        whole = filled(b, padded, Number(b, op.padding_value))
+        empty = tensor.Empty.of(mixed(padded), op.type.element)
+        (whole,) = b.emit(Fill.of(op.padding_value, empty)).results
         source = insert_slice(b, source, whole, [0] * rank)
     source = _cast(b, source, collapsed_shape(shape_of(mixed(split)), groups))
     if op.inner_dims_pos:
@@ -118,6 +118,7 @@ def _cast(b: Converter, x: Value, shape: Sequence[int]) -> Value:
 
 
 def _transposed(b: Converter, x: Value, order: list[int]) -> Value:
-    sizes, loops = sizes_of(b, x), loop_indices(len(order))
-    read = x, [loops[order.index(axis)] for axis in range(len(order))]
-    return generic(b, [sizes[axis] for axis in order], lambda at, element: element, [read])[0]
+    sizes, element = mixed(sizes_of(b, x)), x.type.element
+    empty = tensor.Empty.of([sizes[axis] for axis in order], element)
+    body = body_of([element, element], lambda read, old: read)
+    return b.emit(Transpose(x, empty, body=body, permutation=tuple(order))).results[0]

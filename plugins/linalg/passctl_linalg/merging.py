@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from passctl import Block, Builder, Module, Op, Pass, Region, Value
 from passctl_flow.ops.flow import DispatchRegion
 from passctl_linalg.ops import REDUCTION, Generic, Yield, loop_map
+from passctl_linalg.ops.structured import element_of
 
 
 class MergeInRegions(Pass, name="linalg-merge-elementwise-in-regions"):
@@ -79,7 +80,7 @@ def _merge(members: Sequence[Generic]) -> int:
     }
     results = [result for result in made if result in kept or olds[result].users]
 
-    block = Block([value.type.element for value in (*[x for x, _ in reads], *results)])
+    block = Block([element_of(value.type) for value in (*[x for x, _ in reads], *results)])
     elements = dict(zip(reads, block.arguments, strict=False))
     starts = dict(zip(results, block.arguments[len(reads) :], strict=True))
     computed: dict[Value, Value] = {}

@@ -80,7 +80,8 @@ def factors(op: Structured) -> tuple[Factor, Factor] | None:
 
 def _factor(op: Structured, value: Value) -> Factor | None:
     source = value
-    while isinstance(source, Op) and len(source.operands) == 1:
+    while isinstance(source, Op) and len(source.operands) == 1 and not source.regions:
         source = source.operands[0]
-    is_input = isinstance(source, Argument) and source.block is op.body.view.block
-    return Factor(value, source.index) if isinstance(source, Argument) and is_input else None
+    if isinstance(source, Argument) and source.block is op.body.view.block:
+        return Factor(value, source.index)
+    return None

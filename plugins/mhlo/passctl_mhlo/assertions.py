@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from passctl import Converter, Dense, IntType, Op, Value, i1, ui64
+from passctl import Converter, Dense, Error, IntType, Op, Value, compatible, i1, ui64
 from passctl_flow import to_upstream
 from passctl_linalg import Number, constant, extract, generic, loop_indices, signless, sizes_of
 from passctl_mhlo.ops import check
@@ -70,7 +70,7 @@ def _ulps(x: Number, y: Number) -> Number:
 
 def _close(least: int, most: int) -> Test:
     def test(x: Number, y: Number) -> Number:
-        if x.type.is_integer:
+        if not (x.type.is_float or x.type.is_complex):
             return x.eq(y)
         distance = _ulps(x, y)
         return (distance >= least) & (distance <= most)
@@ -101,16 +101,23 @@ def truth(op: check.ExpectTruth, b: Converter) -> Op:
     return cf.Assert(holds.value, f"{op.name} failed")
 
 
+def _require_of_call(b: Converter, op: CustomCall, test: Test) -> Op:
+    """Unlike a `check` op, a call has not been verified."""
+    if op.types or len(op.operands) != 2 or not compatible(*op.operand_types):
+        raise Error("it must have 2 operands of one type, and no result")
+    return _require(b, op, test, *op.operands)
+
+
 @to_upstream(where={"target": "check.expect_eq"})
 def call_eq(op: CustomCall, b: Converter) -> Op:
-    return _require(b, op, _each_part(_equal), *op.operands)
+    return _require_of_call(b, op, _each_part(_equal))
 
 
 @to_upstream(where={"target": "check.expect_almost_eq"})
 def call_almost_eq(op: CustomCall, b: Converter) -> Op:
-    return _require(b, op, _near(check.tolerance_of(op)), *op.operands)
+    return _require_of_call(b, op, _near(check.tolerance_of(op)))
 
 
 @to_upstream(where={"target": "check.expect_close"})
 def call_close(op: CustomCall, b: Converter) -> Op:
-    return _require(b, op, _close(*check.ulp_bounds_of(op)), *op.operands)
+    return _require_of_call(b, op, _close(*check.ulp_bounds_of(op)))

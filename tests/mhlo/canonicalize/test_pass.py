@@ -97,3 +97,13 @@ def test_a_loop_inside_a_constant_op_is_not_run():
       return %0 : tensor<2xi1>
     }"""
     assert "while" in names_after("canonicalize", text)
+
+
+def test_an_empty_splat_takes_no_part_in_a_maximum():
+    text = """func.func @main(%init: tensor<f32>) -> tensor<f32> {
+      %x = stablehlo.constant dense<5.0> : tensor<0xf32>
+      %0 = stablehlo.reduce(%x init: %init) applies stablehlo.maximum across dimensions = [0]
+        : (tensor<0xf32>, tensor<f32>) -> tensor<f32>
+      return %0 : tensor<f32>
+    }"""
+    assert "reduce" in names_after("canonicalize{enable-patterns=reduce_splat}", text)

@@ -249,6 +249,70 @@ def test_select_and_scatter(strides, source):
     check(body, f"5x6xf32 {source}xf32 f32", "5x6xf32")
 
 
+def test_branches_may_give_different_extents():
+    arms = [f"{{stablehlo.return %{name} : tensor<?xf32>}}" for name in "bc"]
+    body = f'%r = "stablehlo.if"(%a) ({", ".join(arms)}) : (tensor<i1>) -> tensor<?xf32>'
+    check(body, "i1 ?xf32 ?xf32", "?xf32", {0: False, 1: [1, 2], 2: [3, 4, 5]})
+
+
+@pytest.mark.parametrize(
+    ("types", "result"), [("200xf32 ?xf32", "f32"), ("?x2000xf32 ?x?xf32", "?x?xf32")]
+)
+def test_a_long_sum_whose_length_only_one_side_knows(types, result):
+    shapes = [(200,), (200,)] if result == "f32" else [(2, 2000), (2000, 3)]
+    check("%r = stablehlo.dot %a, %b : TYPE", types, result, dict(enumerate(map(np.ones, shapes))))
+
+
+@pytest.mark.parametrize(
+    ("given", "result", "shape"), [("0x?", "0x?", [0, 7]), ("?x0", "?x0x2", [3, 0, 2])]
+)
+def test_reshape_of_nothing_with_open_extents(given, result, shape):
+    body = "%r = stablehlo.dynamic_reshape %a, %b : TYPE"
+    check(body, f"{given}xf32 {len(shape)}xi32", f"{result}xf32", {1: shape})
+
+
+@pytest.mark.parametrize("rows", [0, 4])
+def test_gather_of_empty_slices_gives_zeros_as_in_xla(rows):
+    numbers = (
+        "offset_dims = [1], collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1"
+    )
+    settings = f"dimension_numbers = #stablehlo.gather<{numbers}>, slice_sizes = array<i64: 0, 3>"
+    arrays = np.ones((rows, 3), np.float32), np.int32([[9], [1]])
+    body = f'%r = "stablehlo.gather"(%a, %b) {{{settings}}} : TYPE'
+    text = check(body, f"{rows}x3xf32 2x1xi32", "2x3xf32", dict(enumerate(arrays)))
+    assert_same(passctl.evaluate(passctl.parse(text), *arrays), peers.xla(text, *arrays))
+
+
+@pytest.mark.parametrize("direction", ["LT", "GT"])
+@pytest.mark.parametrize(
+    ("element", "order"),
+    [("f32", "WEAKORDER"), ("bf16", "TOTALORDER"), ("i32", "UNSIGNED"), ("ui8", "SIGNED"), ("i1", "UNSIGNED")],
+)  # fmt: skip
+def test_a_sort_by_keys_follows_the_compare_type(direction, element, order):
+    test = f"%s = stablehlo.compare {direction}, %x, %y, {order} : ($, $) -> tensor<i1>"
+    comparator = region(element, test, "stablehlo.return %s : tensor<i1>")
+    numbers = awkward(element) + [-math.nan] * ("f" in element)
+    x = np.array(numbers, passctl.dtype_of(passctl.parse_type(element)))
+    type = f"{len(x)}x{element}"
+    text = check(f'%r = "stablehlo.sort"(%a) ({comparator}) : TYPE', type, type, {0: x})
+    module = lowered(text, LOWER + "{extensions=true}")
+    assert "linalg_ext.sort" in str(module)
+    (found,), (expected,) = [passctl.evaluate(each, x) for each in (module, passctl.parse(text))]
+    assert found.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("operands", ["", "a", "ab", "aaa"])
+def test_a_check_call_needs_two_like_operands(operands):
+    types = {"a": "tensor<3xf32>", "b": "tensor<4xf32>"}
+    text = f"""func.func @main(%a: {types["a"]}, %b: {types["b"]}) {{
+      stablehlo.custom_call @check.expect_eq({", ".join(f"%{x}" for x in operands)})
+        {{has_side_effect = true}} : ({", ".join(map(types.get, operands))}) -> ()
+      return
+    }}"""
+    with pytest.raises(passctl.Error, match="must have 2 operands of one type"):
+        lowered(text, "to-linalg{upstream-only=true}")
+
+
 def test_reduce_window_with_dilations():
     window = (
         "window_dimensions = array<i64: 1, 3>, window_strides = array<i64: 2, 2>,"

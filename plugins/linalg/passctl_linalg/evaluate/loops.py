@@ -13,9 +13,11 @@ from passctl import (
     AffineDim,
     Array,
     ConcreteShapes,
+    Error,
     Evaluator,
     Op,
     Value,
+    VectorType,
     is_tensor,
 )
 from passctl_linalg.evaluate.tiles import Tile, elements, indices, point_count, tiles
@@ -51,6 +53,8 @@ class LoopNest:
     """What is decided once about an op."""
 
     def __init__(self, op: Structured) -> None:
+        if any([isinstance(type, VectorType) for type in op.operand_types]):
+            raise Error("one that takes a vector cannot be evaluated")
         self.op = op
         *self.ops, self.end = op.body.block
         self.output_maps = op.indexing_maps[len(op.inputs) :]

@@ -10,6 +10,8 @@ from passctl_linalg.lowering.numbers import Number, Size, as_number
 from passctl_linalg.ops import Fill
 from passctl_std.ops import tensor
 from passctl_std.ops.common import make_constant, signless
+from passctl_std.ops.tensor.mixed import shape_of
+from passctl_std.ops.tensor.reshapes import collapsed_shape
 from passctl_std.reify import Reifier
 
 
@@ -101,8 +103,21 @@ def split_axis(b: Converter, x: Value, axis: int, outer: Size, inner: Size) -> V
     """`x` with one axis cut into two."""
     sizes = sizes_of(b, x)
     sizes[axis : axis + 1] = outer, inner
-    groups = [[a, a + 1] if a == axis else [a + (a > axis)] for a in range(x.type.rank)]
-    return restored(b, tensor.ExpandShape.of(b.converted(x), groups, mixed(sizes)), x.type.element)
+    groups = _pairing(x.type.rank, axis)
+    # The parts may come from another operand, whose type knows more or less of this extent.
+    whole = x.type.with_shape(collapsed_shape(shape_of(mixed(sizes)), groups))
+    cut = tensor.ExpandShape.of(converted_as(b, x, whole), groups, mixed(sizes))
+    return restored(b, cut, x.type.element)
+
+
+def join_axes(b: Converter, x: Value, axis: int) -> Value:
+    """`x` with one axis in place of `axis` and the next."""
+    joined = tensor.CollapseShape.of(b.converted(x), _pairing(x.type.rank - 1, axis))
+    return restored(b, joined, x.type.element)
+
+
+def _pairing(rank: int, axis: int) -> list[list[int]]:
+    return [[a, a + 1] if a == axis else [a + (a > axis)] for a in range(rank)]
 
 
 def insert_slice(

@@ -44,9 +44,8 @@ class Softmax(DestinationStyle, name="softmax"):
     def shape(self, s: Shapes) -> list[Shaped]:
         given, result = s.of(self.input), s.of(self.output)
         s.same_dims(given.dims, result.dims, "the shapes of its input and output")
-        s.require(
-            given.element is result.element, "its input and output must have one element type"
-        )
+        is_float = given.element is result.element and given.element.is_float
+        s.require(is_float, "its input and output must have one type of floats")
         s.require(0 <= self.dimension < len(given.dims), f"there is no axis {self.dimension}")
         return self.output_shapes(s)
 

@@ -5,7 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from passctl import Block, Builder, Error, Op, Region, Type, Value, dense, index
+from passctl import (
+    Block,
+    Builder,
+    ComplexType,
+    Error,
+    FloatType,
+    IndexType,
+    IntType,
+    Op,
+    Region,
+    Type,
+    Value,
+    dense,
+    index,
+)
 from passctl_linalg.ops.structured import Yield
 from passctl_std.ops import arith, math
 from passctl_std.ops import complex as complexes
@@ -56,7 +70,7 @@ def apply(function: str, *arguments: Value) -> Value:
         return arith.Select(*arguments)
     type = arguments[0].type
     if function in BINARY:
-        kinds = (type.is_float, type.is_integer and not type.is_bool, type.is_bool, type.is_complex)
+        kinds = (type.is_float, type.is_integer, type.is_bool, type.is_complex)
         make = next((op for op, fits in zip(BINARY[function], kinds, strict=True) if fits), None)
     else:
         make = (UNARY.get(function) or NEWER_UNARY[function]) if type.is_float else None
@@ -67,23 +81,29 @@ def apply(function: str, *arguments: Value) -> Value:
 
 def cast(x: Value, type: Type, *, unsigned: bool = False) -> Value:
     """`x` as a number of another type."""
-    old = x.type
-    make: MakeOp | None = None
-    widens = (old.is_float or old.is_integer) and type.width > old.width
-    if old is type:
-        return x
-    if old is index and type.is_integer:
-        make = arith.IndexCast
-    elif old.is_integer and type.is_float:
-        make = arith.UIToFP if unsigned else arith.SIToFP
-    elif old.is_float and type.is_integer:
-        make = arith.FPToUI if unsigned else arith.FPToSI
-    elif old.is_integer and type.is_integer:
-        make = (arith.ExtUI if unsigned else arith.ExtSI) if widens else arith.TruncI
-    elif old.is_float and type.is_float:
-        make = arith.ExtF if widens else arith.TruncF
-    if make is None:
-        raise Error(f"cannot convert elements from {old} to {type}")
+    make: MakeOp
+    match x.type, type:
+        case old, new if old is new:
+            return x
+        case ComplexType(), ComplexType(part):
+            real, imag = complexes.Re(x), complexes.Im(x)
+            return complexes.Create(cast(real, part), cast(imag, part))
+        case _, ComplexType(part):
+            zero = arith.Constant(dense(0, part))
+            return complexes.Create(cast(x, part, unsigned=unsigned), zero)
+        case IndexType(), IntType():
+            make = arith.IndexCast
+        case IntType(), FloatType():
+            make = arith.UIToFP if unsigned else arith.SIToFP
+        case FloatType(), IntType():
+            make = arith.FPToUI if unsigned else arith.FPToSI
+        case IntType() as old, IntType() if old.width != type.width:
+            extend = arith.ExtUI if unsigned else arith.ExtSI
+            make = extend if type.width > old.width else arith.TruncI
+        case FloatType() as old, FloatType() if old.width != type.width:
+            make = arith.ExtF if type.width > old.width else arith.TruncF
+        case old, _:
+            raise Error(f"cannot convert elements from {old} to {type}")
     return make(x, type=type)
 
 

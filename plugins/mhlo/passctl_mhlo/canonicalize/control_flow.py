@@ -27,7 +27,8 @@ def tuple_of_items(op: Tuple, b: Builder) -> Value | None:
 def if_as_select(op: If, b: Builder) -> Replacement:
     if any(branch.block.first is not branch.block.last for branch in op.regions):
         return None
-    if len(op.types) != 1 or not is_tensor(op.types[0]):
+    # A `select` needs equal extents on both sides, which open ones need not be.
+    if len(op.types) != 1 or not (is_tensor(op.types[0]) and op.types[0].static):
         return None
     return Select(op.pred, op.on_true.returned[0], op.on_false.returned[0], type=op.types[0])
 

@@ -74,6 +74,8 @@ def window_of_one_element(op: ReduceWindow, b: Builder) -> Replacement:
 def reduce_splat(op: Reduce, b: Builder) -> Replacement:
     """A body that gives the same however often it sees an element."""
     x = op.inputs[0]
+    if not x.type.size:
+        return None
     is_idempotent = isinstance(combiner(op.body), And | Or | Maximum | Minimum)
     return _combined_once(op, [spread(x, op.types[0].shape)]) if is_idempotent else None
 

@@ -34,8 +34,8 @@ def _starts(
 
 def _gather(op: Gather | DynamicGather, inputs: Sequence[Array], sizes: Axes) -> Array:
     (x, indices, *_), numbers = inputs, op.dimension_numbers
-    if not (x.ndim and x.size and all(sizes)):
-        return np.full(result_shape(op, *inputs), x.flat[0] if x.size else 0, x.dtype)
+    if not (x.ndim and x.size and all(sizes)):  # As in XLA, slices without elements give zeros.
+        return np.full(result_shape(op, *inputs), 0 if x.ndim else x, x.dtype)
     dropped = numbers.collapsed_slice_dims + numbers.operand_batching_dims
     kept = [axis for axis in range(x.ndim) if axis not in dropped]
     counts = [extent - size + 1 for extent, size in zip(x.shape, sizes, strict=True)]

@@ -13,6 +13,7 @@ from passctl_linalg import (
     constant,
     extract,
     generic,
+    join_axes,
     loop_indices,
     product,
     quotient,
@@ -28,7 +29,6 @@ from passctl_linalg import (
 from passctl_mhlo.ops.contraction import Contraction, Dot, DotGeneral, free_axes
 from passctl_mhlo.ops.convolution import Convolution, DynamicConv
 from passctl_mhlo.to_linalg.movement import margins, pad, reverse
-from passctl_std.ops import tensor
 
 _LONGEST, _TURN = 1024, 512
 """A product of up to so many terms stays one op. A longer one is a loop over shorter products."""
@@ -140,8 +140,9 @@ def lower_convolution(op: Convolution | DynamicConv, b: Converter) -> Value:
         _grouped(b, read, axis, groups, AffineDim(n.output_feature))
         for read, axis in zip(inputs, (shared, n.kernel_output_feature), strict=True)
     ]
-    result = _contract(b, _split(sizes, n.output_feature, groups), over, inputs, op)
-    return tensor.CollapseShape.of(b.converted(result), _pairing(len(sizes), n.output_feature))
+    feature = n.output_feature
+    sizes[feature : feature + 1] = groups, quotient(sizes[feature], groups)
+    return join_axes(b, _contract(b, sizes, over, inputs, op), feature)
 
 
 def _padded(op: Convolution | DynamicConv, b: Converter) -> Value:
@@ -167,11 +168,3 @@ def _grouped(b: Converter, read: Read, axis: int, groups: int, group: Affine) ->
     x, indices = read
     cut = split_axis(b, x, axis, groups, quotient(sizes_of(b, x)[axis], groups))
     return cut, [*indices[:axis], group, *indices[axis:]]
-
-
-def _split(sizes: Sequence[Size], axis: int, groups: int) -> list[Size]:
-    return [*sizes[:axis], groups, quotient(sizes[axis], groups), *sizes[axis + 1 :]]
-
-
-def _pairing(rank: int, axis: int) -> list[list[int]]:
-    return [[a, a + 1] if a == axis else [a + (a > axis)] for a in range(rank)]

@@ -153,14 +153,9 @@ def lower_barrier(op: hlo.OptimizationBarrier, b: Converter) -> list[Value]:
     return [util.OptimizationBarrier(b.converted(x)) for x in op.inputs]
 
 
-@to_linalg
+@to_linalg(where={"target": "shape_assertion"})
 def lower_shape_assertion(op: hlo.CustomCall, b: Converter) -> list[Value] | None:
-    if (
-        op.target != "shape_assertion"
-        or op.results
-        or not op.inputs
-        or not op.inputs[0].type.is_bool
-    ):
+    if op.results or not op.inputs or not op.inputs[0].type.is_bool:
         return None
     message = op.attributes.get("error_message")
     text = message.value if isinstance(message, StringAttr) else "a shape assertion failed"

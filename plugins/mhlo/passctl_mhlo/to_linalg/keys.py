@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from passctl import Converter, Region, Value, i64, index, ui64
+from passctl import Converter, Region, Value, i64, index
 from passctl_linalg import (
     Number,
     extensions,
@@ -17,7 +17,7 @@ from passctl_linalg import (
 from passctl_mhlo.ops.elementwise import Compare
 from passctl_mhlo.ops.reduction import Sort
 from passctl_mhlo.to_linalg.elementwise import call
-from passctl_mhlo.to_linalg.scalars import total_order
+from passctl_mhlo.to_linalg.scalars import as_compared, total_order
 
 _POSITION_BITS = 31
 
@@ -38,10 +38,8 @@ def lower_sort_by_rank(op: Sort, b: Converter) -> list[Value] | None:
         position = [*at[:axis], at[-1], *at[axis:-1]]
         elements = [extract(b, x, position) for x in op.inputs]
         (rank,) = call(b, ranking, [x for x in elements for _ in range(2)])
-        if rank.type.is_float:
-            is_total = test.compare_type == "TOTALORDER"
-            rank = total_order(rank if is_total else rank.eq(0).select(0, rank))
-        rank = (rank.to(ui64) if rank.type.is_bool else rank).to(i64)
+        rank = as_compared(test, rank)
+        rank = (total_order(rank.eq(0).select(0, rank)) if rank.type.is_float else rank).to(i64)
         return (~rank if test.direction == "GT" else rank) << _POSITION_BITS | at[-1].to(i64)
 
     (keys,) = generic(b, [*sizes[:axis], *sizes[axis + 1 :], sizes[axis]], key)
@@ -60,8 +58,8 @@ def lower_sort_by_rank(op: Sort, b: Converter) -> list[Value] | None:
 
 def _compares_ranks(test: Compare, op: Sort) -> bool:
     type, arguments = test.lhs.type, op.comparator.arguments
-    natural = "UNSIGNED" if type.is_unsigned or type.is_bool else "SIGNED"
-    is_ordered = type.is_float or (not type.is_complex and test.compare_type in (None, natural))
+    if type.is_complex or type.width > 32:
+        return False
     if test.block is not op.comparator.block or test.direction not in ("LT", "GT"):
         return False
     # Which value of the right side does what each of the left side does.
@@ -79,7 +77,7 @@ def _compares_ranks(test: Compare, op: Sort) -> bool:
             pending += zip(first.operands, second.operands, strict=True)
         elif twins.get(left, left) is not right:
             return False
-    return is_ordered and type.width <= 32
+    return True
 
 
 def _returning_the_left_side(comparator: Region) -> Region:

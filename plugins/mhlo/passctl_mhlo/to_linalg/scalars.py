@@ -172,14 +172,21 @@ def _shift_arithmetic(op: hlo.Binary, x: Number, amount: Number) -> Number:
 
 @_scalar(hlo.Compare)
 def _compare(op: hlo.Compare, x: Number, y: Number) -> Number:
-    if op.imposed_order == "TOTALORDER":
-        x, y = total_order(x), total_order(y)
-    elif op.imposed_order == "WEAKORDER":
-        x, y = _weak_order(x.widened()), _weak_order(y.widened())
-    elif op.imposed_order:
-        type = IntType(x.type.width) if x.type.is_unsigned else unsigned(x.type)
-        x, y = x.bitcast(type), y.bitcast(type)
-    return x.compare(op.direction.lower(), y)
+    return as_compared(op, x).compare(op.direction.lower(), as_compared(op, y))
+
+
+def as_compared(op: hlo.Compare, x: Number) -> Number:
+    """A number whose own order is the one in which `op` puts `x`."""
+    match op.imposed_order:
+        case "TOTALORDER":
+            return total_order(x)
+        case "WEAKORDER":
+            return _weak_order(x.widened())
+        case "SIGNED":
+            return x.bitcast(IntType(x.type.width))
+        case "UNSIGNED":
+            return x.bitcast(unsigned(x.type))
+    return x
 
 
 def _weak_order(x: Number) -> Number:
