@@ -110,7 +110,8 @@ class Driver:
         declined, changes = self._declined, self._changes
         stale = [op for op in reversed(declined) if declined[op] < changes and op.block]
         self._worklist.update(dict.fromkeys(stale, _UNCHANGED))
-        declined.update(dict.fromkeys(stale, changes))  # No rule may admit the op any more.
+        # An op that no rule admits any more is not tried, and must not stay stale for ever.
+        declined.update(dict.fromkeys(stale, changes))
 
     # Dead and repeated ops.
 
