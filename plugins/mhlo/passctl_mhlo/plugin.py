@@ -4,6 +4,7 @@ from passctl import hookimpl
 
 _HLO = "passctl_mhlo.ops:hlo"
 _EVALUATE = "passctl_mhlo.evaluate"
+_LOWER = "passctl_mhlo.to_linalg"
 _COLLECTIVES = (
     "all_gather", "all_reduce", "all_to_all", "async_done", "async_start", "collective_broadcast",
     "collective_permute", "collective_reduce", "cross-replica-sum", "partition_id",
@@ -58,7 +59,7 @@ def passctl_rules() -> dict[str, dict[str, str | list[str]]]:
     return {
         "canonical": {
             "stablehlo": ["passctl_mhlo.canonicalize", "passctl_mhlo.dynamism.canonicalize"],
-            "chlo": "passctl_mhlo.canonicalize",
+            "chlo": ["passctl_mhlo.canonicalize", "passctl_mhlo.canonicalize.chlo"],
         },
         "cost": dict.fromkeys(every_dialect, "passctl_mhlo.costs"),
         "decompose": {
@@ -79,7 +80,16 @@ def passctl_rules() -> dict[str, dict[str, str | list[str]]]:
         },
         "refine": {"stablehlo": [f"passctl_mhlo.dynamism.{m}" for m in ("refine", "custom_calls")]},
         "static-form": {"stablehlo": "passctl_mhlo.dynamism.refine"},
-        "to-linalg": dict.fromkeys(("stablehlo", "chlo", "sdy"), "passctl_mhlo.to_linalg"),
+        "to-linalg": {
+            **dict.fromkeys(("stablehlo", "sdy"), _LOWER),
+            "chlo": [_LOWER, f"{_LOWER}.chlo"],
+            "stablehlo.cholesky": f"{_LOWER}.solvers",
+            "stablehlo.custom_call": f"{_LOWER}.dynamic_calls",
+            "stablehlo.fft": f"{_LOWER}.fourier",
+            "stablehlo.sort": [f"{_LOWER}.keys", f"{_LOWER}.sort"],
+            "stablehlo.triangular_solve": f"{_LOWER}.solvers",
+            "stablehlo.xla.rng_get_and_update_state": f"{_LOWER}.random",
+        },
         "to-storage": dict.fromkeys(every_dialect, "passctl_mhlo.to_storage"),
         "to-upstream": dict.fromkeys(("stablehlo", "check"), "passctl_mhlo.assertions"),
     }

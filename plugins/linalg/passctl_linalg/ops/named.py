@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from types import new_class
 from typing import Any, ClassVar
 
@@ -20,6 +21,7 @@ from passctl import (
     Region,
     Shaped,
     Shapes,
+    SharedBody,
     Type,
     Value,
     attribute,
@@ -27,6 +29,7 @@ from passctl import (
     dense,
     f64,
     i32,
+    is_tensor,
     operand,
     operands,
     region,
@@ -152,7 +155,8 @@ class Fill(Named, name="fill"):
 
     @staticmethod
     def of(value: Value, output: Value) -> Fill:
-        return Fill(value, output, Fill.implied_body({}, [value.type, output.type]))
+        types = [output.type] if is_tensor(output.type) else []
+        return Fill(value, output, _fill_body(output.type.element).region(), types=types)
 
     @classmethod
     def compute(cls, attributes: Attributes, *elements: Value) -> Value:
@@ -175,6 +179,13 @@ class Fill(Named, name="fill"):
 
     def has_custom_form(self) -> bool:
         return True
+
+
+@lru_cache(maxsize=64)
+def _fill_body(element: Type) -> SharedBody:
+    body = SharedBody.of(Fill.implied_body({}, [element, element]))
+    assert body is not None
+    return body
 
 
 class Listed(Named):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from passctl import ANY_TYPE, Builder, Error, Op, Type, Value, canonical, compatible, index, verify
 from passctl_mhlo.canonicalize.axes import is_sorted
 from passctl_mhlo.canonicalize.common import applied, full, integers, source_type, splat
-from passctl_mhlo.ops.chlo import ConstantLike
 from passctl_mhlo.ops.convolution import Convolution, DynamicConv
 from passctl_mhlo.ops.elementwise import Add, Convert, Elementwise
 from passctl_mhlo.ops.indexing import DynamicGather, Gather
@@ -22,7 +21,7 @@ from passctl_mhlo.ops.movement import (
     SetDimensionSize,
     Slice,
 )
-from passctl_mhlo.ops.sources import Constant, DynamicIota, Iota
+from passctl_mhlo.ops.sources import DynamicIota, Iota
 
 Shaping = DynamicBroadcastInDim | DynamicReshape | DynamicIota
 TakesAnyExtents = (
@@ -215,9 +214,3 @@ def known_extent(op: GetDimensionSize, b: Builder) -> Value | None:
 def set_same_extent(op: SetDimensionSize, b: Builder) -> Value | None:
     is_same = op.x.type is op.type and splat(op.size) == op.type.shape[op.dimension]
     return op.x if is_same else None
-
-
-@canonical
-def constant_like_static(op: ConstantLike, b: Builder) -> Value | None:
-    type = op.type if op.type.static else op.type.with_shape(op.x.type.shape)
-    return Constant(op.value.reshaped(type)) if type.static else None

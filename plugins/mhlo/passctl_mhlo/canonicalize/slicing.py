@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 
-from passctl import CONSTANT, Builder, Op, Value, canonical
+from passctl import CONSTANT, Builder, Op, Type, Value, canonical
 from passctl_mhlo.canonicalize.axes import keeps_long_axes, long_axes, surviving_axes
 from passctl_mhlo.canonicalize.common import (
     PER_TENSOR,
@@ -97,20 +98,26 @@ def slice_mask(op: Slice, b: Builder) -> Value | None:
     return applied(inner, [sliced(x, ranges(op)) for x in inner.operands], op.type.shape)
 
 
+@lru_cache(maxsize=8)
+def _starts(parts: tuple[Type, ...], axis: int) -> list[int] | None:
+    """Where each part of a concatenation starts. Unstacking asks that once for each part."""
+    is_static = all(type.static for type in parts)
+    return [0, *accumulate([type.shape[axis] for type in parts[:-1]])] if is_static else None
+
+
 @canonical(producer=Concatenate, understands=PER_TENSOR)
 def slice_concatenation(op: Slice, b: Builder) -> Value | None:
     whole = op.x
     if not isinstance(whole, Concatenate) or op.type.size <= 0:
         return None
-    types, axis, taken = whole.operand_types, whole.dimension, ranges(op)
-    if not all(type.static for type in types):
+    axis, taken = whole.dimension, ranges(op)
+    if (starts := _starts(whole.operand_types, axis)) is None:
         return None
-    starts = [0, *accumulate([type.shape[axis] for type in types])]
     first, last = [bisect_right(starts, taken[axis][end]) - 1 for end in (0, -1)]
     taken[axis] = _shifted(taken[axis], -starts[first])
     if first == last:
         return sliced(whole.inputs[first], taken)
-    if last - first + 1 == len(types) or not whole.only_user:
+    if last - first + 1 == len(starts) or not whole.only_user:
         return None
     return sliced(Concatenate(whole.inputs[first : last + 1], axis), taken)
 

@@ -1,20 +1,14 @@
-"""Lowerings of HLO to linalg on tensors, by op family."""
+"""Lowerings of HLO to linalg on tensors, by op family. The hook names those of rare ops."""
 
 from passctl_mhlo.to_linalg import (
     contraction,
     control_flow,
     decomposed,
     degenerate,
-    dynamic_calls,
     elementwise,
-    fourier,
     indexing,
-    keys,
     movement,
-    random,
     reduction,
-    solvers,
-    sort,
 )
 
 __all__ = [
@@ -22,14 +16,8 @@ __all__ = [
     "control_flow",
     "decomposed",
     "degenerate",
-    "dynamic_calls",
     "elementwise",
-    "fourier",
     "indexing",
-    "keys",
     "movement",
-    "random",
     "reduction",
-    "solvers",
-    "sort",
 ]

@@ -15,10 +15,9 @@ from passctl_linalg import (
     result_sizes,
     to_linalg,
 )
-from passctl_mhlo.ops import chlo
 from passctl_mhlo.ops.movement import BroadcastInDim, Reshape
 from passctl_mhlo.ops.reduction import Map
-from passctl_mhlo.ops.sources import Constant, DynamicIota, Iota
+from passctl_mhlo.ops.sources import DynamicIota, Iota, Literal
 from passctl_mhlo.to_linalg.scalars import SCALARS
 from passctl_std.ops import arith
 from passctl_std.ops.common import retyped
@@ -35,7 +34,7 @@ def lower_map(op: Map, b: Converter) -> list[Value]:
 
 
 @to_linalg
-def lower_constant(op: Constant | chlo.Constant, b: Converter) -> Value:
+def lower_constant(op: Literal, b: Converter) -> Value:
     return arith.Constant(retyped(op.value, b.converted_type(op.value.type)))
 
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from passctl import FloatType, IntType, Op, Type
 from passctl_linalg import ByKind, Number
-from passctl_mhlo.ops import chlo, mhlo_only
 from passctl_mhlo.ops import elementwise as hlo
+from passctl_mhlo.ops import mhlo_only
 from passctl_std.ops import arith, math
 from passctl_std.ops import complex as complexes
 
@@ -106,7 +106,6 @@ SCALARS |= {
     hlo.Tan: _math(math.Tan, complexes.Tan),
     hlo.Tanh: _math(math.Tanh, complexes.Tanh),
     hlo.Atan2: _math(math.Atan2, complexes.Atan2),
-    chlo.Erf: _math(math.Erf),
     mhlo_only.Erf: _math(math.Erf),
 }
 
