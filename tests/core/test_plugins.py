@@ -99,6 +99,18 @@ def test_only_what_a_module_needs_is_imported(write):
     }
 
 
+def test_lowering_a_plain_model_imports_no_rare_dialect(write):
+    write(
+        "m.mlir",
+        "func.func @f(%x: tensor<f32>) -> tensor<f32> {\n%0 = stablehlo.tanh %x : tensor<f32>\nreturn %0 : tensor<f32>\n}",
+    )
+    command = [sys.executable, "-v", "-m", "passctl", "opt", "--to-linalg", "m.mlir"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "import 'passctl_linalg.fusion'" in log
+    rare = "mhlo.ops.chlo mhlo.decompose mhlo.to_linalg.sort linalg.ops.contractions flow.ops shape.ops"
+    assert not [name for name in rare.split() if f"import 'passctl_{name}'" in log]
+
+
 def test_entry_points_are_those_that_importlib_finds(tmp_path, monkeypatch):
     listed = "[console_scripts]\nx = y:z\n\n[passctl]\r\n# a = b\r\nacme-x = acme.x:hooks [cpu]\n[z]\nq = r\n"
     for folder, text in (

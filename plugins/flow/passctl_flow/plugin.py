@@ -30,7 +30,7 @@ def passctl_passes() -> dict[str, str]:
     return {
         **_FUSING,
         "flow-convert-to-upstream": "passctl_flow.passes.upstream:ConvertToUpstream",
-        "flow-guard-control-flow": "passctl_flow.passes.barriers:GuardControlFlow",
+        "flow-guard-control-flow": "passctl_flow.passes.guards:GuardControlFlow",
         "flow-legalize-signs": "passctl_flow.passes.signs:LegalizeSigns",
         "flow-outline-dispatch-regions": "passctl_flow.passes.outline:OutlineRegions",
         "flow-prepare": "passctl_flow.passes.prepare:Prepare",

@@ -29,8 +29,7 @@ from passctl import (
     erase_dead_ops,
     index,
 )
-from passctl_linalg.ops import REDUCTION, Fill, Generic, Index
-from passctl_linalg.ops.structured import element_of
+from passctl_linalg.ops import REDUCTION, Fill, Generic, Index, element_of
 from passctl_linalg.structure import factors, plain_loops
 from passctl_std.ops import arith
 from passctl_std.ops.common import make_constant

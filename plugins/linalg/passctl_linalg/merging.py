@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from passctl import Block, Builder, Module, Op, Pass, Region, Value
 from passctl_flow.ops.flow import DispatchRegion
-from passctl_linalg.ops import REDUCTION, Generic, Yield, loop_map
-from passctl_linalg.ops.structured import element_of
+from passctl_linalg.ops import REDUCTION, Generic, Yield, element_of, loop_map
 
 
 class MergeInRegions(Pass, name="linalg-merge-elementwise-in-regions"):

@@ -86,6 +86,7 @@ def passctl_rules() -> dict[str, dict[str, str | list[str]]]:
             "stablehlo.cholesky": f"{_LOWER}.solvers",
             "stablehlo.custom_call": f"{_LOWER}.dynamic_calls",
             "stablehlo.fft": f"{_LOWER}.fourier",
+            "stablehlo.optimization_barrier": f"{_LOWER}.barriers",
             "stablehlo.sort": [f"{_LOWER}.keys", f"{_LOWER}.sort"],
             "stablehlo.triangular_solve": f"{_LOWER}.solvers",
             "stablehlo.xla.rng_get_and_update_state": f"{_LOWER}.random",

@@ -1,4 +1,4 @@
-"""The pass that keeps IREE from misplacing the dynamic tensors that control flow passes on.
+"""Keeps IREE from misplacing the dynamic tensors that control flow passes on.
 
 IREE packs the tensors that a block computes into one buffer, and passes each one's offset along
 with it. If a size in front of it could overflow, its range analysis overlooks that offset, and
@@ -14,7 +14,6 @@ from passctl import (
     Builder,
     ControlFlowInterface,
     Op,
-    Pass,
     TensorType,
     Value,
     dense,
@@ -26,35 +25,23 @@ from passctl_flow.ops.util import OptimizationBarrier
 from passctl_std.ops import arith, tensor
 
 
-class GuardControlFlow(Pass, name="flow-guard-control-flow"):
-    """Puts a `util.optimization_barrier` on the dynamic tensors that loops and branches pass on.
-
-    Without it, IREE 3.14 may read another tensor in their place. A tensor needs none if its block
-    computes no other one of a dynamic shape. Every such barrier gets a `flow.tensor.tie_shape`.
-    """
-
-    nestable = True
-
-    def concerns(self, op: Op) -> bool:
-        return any(map(_is_dynamic, op.operands))
-
-    def run(self, module: Op) -> None:
-        is_crowded = cache(_computes_several)
-        for op in module.walk(ControlFlowInterface):
-            ends = [block.terminator for region in op.regions for block in region.blocks]
-            for sender in (op, *ends):
-                b = Builder.before(sender)
-                guards = {
-                    x: b.emit(OptimizationBarrier(x))
-                    for x in dict.fromkeys(sender.operands)
-                    if _is_packed(x) and is_crowded(x.block)
-                }
-                if guards:
-                    sender.set_operands([guards.get(x, x) for x in sender.operands])
-        for barrier in module.walk(OptimizationBarrier):
-            for x, result in zip(barrier.operands, barrier.results, strict=True):
-                if _is_dynamic(x) and not isinstance(result.only_user, TieShape):
-                    _tie_shape(result, x, Builder.after(barrier))
+def guard_control_flow(module: Op) -> None:
+    is_crowded = cache(_computes_several)
+    for op in module.walk(ControlFlowInterface):
+        ends = [block.terminator for region in op.regions for block in region.blocks]
+        for sender in (op, *ends):
+            b = Builder.before(sender)
+            guards = {
+                x: b.emit(OptimizationBarrier(x))
+                for x in dict.fromkeys(sender.operands)
+                if _is_packed(x) and is_crowded(x.block)
+            }
+            if guards:
+                sender.set_operands([guards.get(x, x) for x in sender.operands])
+    for barrier in module.walk(OptimizationBarrier):
+        for x, result in zip(barrier.operands, barrier.results, strict=True):
+            if _is_dynamic(x) and not isinstance(result.only_user, TieShape):
+                _tie_shape(result, x, Builder.after(barrier))
 
 
 def _is_dynamic(value: Value) -> bool:

@@ -11,7 +11,6 @@ from passctl import (
     Value,
     is_tensor,
 )
-from passctl_flow.ops import tensors
 from passctl_std.ops import arith, tensor
 from passctl_std.ops.common import retyped, signless
 
@@ -29,6 +28,8 @@ class LegalizeSigns(Pass, name="flow-legalize-signs"):
         return isinstance(op, tensor.Bitcast) or any([type.is_unsigned for type in op.types])
 
     def run(self, module: Op) -> None:
+        from passctl_flow.ops import tensors  # Most models never come here.
+
         for op in module.walk(arith.Constant):
             if is_tensor(op.type) and signless(op.type) is not op.type:
                 op.replace_with([signless_constant(op.value, Builder.before(op))])

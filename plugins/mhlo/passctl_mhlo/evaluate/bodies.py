@@ -18,9 +18,9 @@ from passctl import (
     dtype_of,
 )
 from passctl_mhlo.ops import elementwise as ops
+from passctl_mhlo.ops.common import PASSES_ON
 from passctl_mhlo.ops.control_flow import GetTupleElement, OptimizationBarrier, Tuple
 from passctl_mhlo.ops.movement import BitcastConvert, BroadcastInDim, Reshape
-from passctl_mhlo.ops.sdy import Annotation
 from passctl_std import numerics
 from passctl_std.ops.quant import is_quantized
 
@@ -34,8 +34,8 @@ _UFUNCS: dict[type[Op], np.ufunc] = {
     ops.Xor: np.bitwise_xor,
 }
 # From scalars to scalars, the rules of these ops work element by element too.
+_TRAITS = (ELEMENTWISE, CONSTANT, PASSES_ON)
 _TRANSPARENT = (
-    Annotation,
     BitcastConvert,
     BroadcastInDim,
     GetTupleElement,
@@ -116,8 +116,6 @@ def _is_elementwise(region: Region) -> bool:
             if isinstance(op, CallInterface) and (callee := op.resolve_callee()):
                 pending += set(callee.regions) - seen
                 seen.update(callee.regions)
-            elif not (
-                op.has_trait(ELEMENTWISE) or op.has_trait(CONSTANT) or isinstance(op, _TRANSPARENT)
-            ):
+            elif not (any(map(op.has_trait, _TRAITS)) or isinstance(op, _TRANSPARENT)):
                 return False
     return True

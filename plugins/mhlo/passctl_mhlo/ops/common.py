@@ -17,6 +17,7 @@ from passctl import (
     Shaped,
     Shapes,
     TensorType,
+    Trait,
     TupleType,
     Type,
     Value,
@@ -52,6 +53,7 @@ TOKEN_TYPE = tensor((), i1)
 hlo.builtin_type = lambda type: TOKEN_TYPE if type in TOKENS.values() else type
 TYPES = " attr-dict `:` functional-type(operands, results)"
 """How most formats end."""
+PASSES_ON = Trait("passes on", "gives its operand back")
 
 
 def _kind(element: Type) -> str:

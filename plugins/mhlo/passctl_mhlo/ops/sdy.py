@@ -38,7 +38,7 @@ from passctl import (
     region,
 )
 from passctl_mhlo.ops.bodies import check_types, returned_types
-from passctl_mhlo.ops.common import TYPES, hlo, shape_of
+from passctl_mhlo.ops.common import PASSES_ON, TYPES, hlo, shape_of
 from passctl_mhlo.ops.shardings import Layout, check_part, check_shardings, manual_layout
 
 sdy = Dialect("sdy", lenient=True)
@@ -117,7 +117,7 @@ class Mesh(Op, dialect=sdy, name="mesh", results=0, traits=[SYMBOL]):
     syntax = "$sym_name `=` $mesh attr-dict"
 
 
-class Annotation(Op, dialect=sdy, traits=[UNFOLDABLE]):
+class Annotation(Op, dialect=sdy, traits=[UNFOLDABLE, PASSES_ON]):
     """Gives `x` back, and says something of how it is sharded."""
 
     x: Value = operand()

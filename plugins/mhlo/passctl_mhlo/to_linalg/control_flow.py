@@ -1,4 +1,4 @@
-"""Loops, branches, barriers, assertions, and the ops that only pass a value on."""
+"""Loops, branches, and the ops that only pass a value on."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from passctl import (
     Converter,
     Op,
     Region,
-    StringAttr,
     Type,
     Value,
     dense,
@@ -20,7 +19,6 @@ from passctl import (
     tensor,
     ui32,
 )
-from passctl_flow.ops import util
 from passctl_linalg import Number, boxed, converted_as, extract, inside, repeat, stays, to_linalg
 from passctl_mhlo.ops import control_flow as hlo
 from passctl_mhlo.ops import mhlo_only
@@ -29,7 +27,7 @@ from passctl_mhlo.ops.elementwise import Add, Compare
 from passctl_mhlo.ops.movement import BitcastConvert, Reshape, Transpose
 from passctl_mhlo.ops.tokens import AfterAll, CreateToken
 from passctl_mhlo.to_linalg.scalars import unsigned
-from passctl_std.ops import arith, cf, func, scf
+from passctl_std.ops import arith, func, scf
 
 to_linalg.on(hlo.CustomCall, benefit=2, when=lambda op: op.target.startswith("check."))(stays)
 to_linalg.on(Op, benefit=2, when=lambda op: op.name in ("sdy.mesh", "sdy.manual_computation"))(
@@ -107,20 +105,22 @@ def counter_of(op: hlo.While) -> tuple[int, Value] | None:
 @to_linalg
 def lower_while(op: hlo.While, b: Converter) -> Op:
     types = op.body.block.argument_types
-    before = _moved(
-        b, op.cond, types, lambda goes_on: scf.Condition(_only(b, goes_on).value, b.block.arguments)
-    )
+
+    def condition(goes_on: Value) -> Op:
+        return scf.Condition(only_element(b, goes_on).value, b.block.arguments)
+
+    before = _moved(b, op.cond, types, condition)
     after = _moved(b, op.body, types, _yielding(b, types))
     return scf.While(_all_as(b, op.inits, types), before, after)
 
 
-def _only(b: Converter, x: Value) -> Number:
+def only_element(b: Converter, x: Value) -> Number:
     return extract(b, x, [0] * x.type.rank)
 
 
 @to_linalg
 def lower_if(op: hlo.If, b: Converter) -> Op:
-    condition = _only(b, op.pred).value
+    condition = only_element(b, op.pred).value
     then, otherwise = [_moved(b, each, (), _yielding(b, op.types)) for each in op.regions]
     return scf.If(condition, then, otherwise)
 
@@ -128,7 +128,7 @@ def lower_if(op: hlo.If, b: Converter) -> Op:
 @to_linalg
 def lower_case(op: hlo.Case, b: Converter) -> Sequence[Value]:
     """A binary search, so that the nesting stays shallow. Unsigned, a negative index is large."""
-    selector = _only(b, op.index)
+    selector = only_element(b, op.index)
     selector = selector.bitcast(unsigned(selector.type))
 
     def choose(first: int, end: int) -> Sequence[Value]:
@@ -145,22 +145,6 @@ def lower_case(op: hlo.Case, b: Converter) -> Sequence[Value]:
         return Region(block)
 
     return choose(0, len(op.branches))
-
-
-@to_linalg
-def lower_barrier(op: hlo.OptimizationBarrier, b: Converter) -> list[Value]:
-    """One for each operand, as `util.optimization_barrier` has one type for all of its own."""
-    return [util.OptimizationBarrier(b.converted(x)) for x in op.inputs]
-
-
-@to_linalg(where={"target": "shape_assertion"})
-def lower_shape_assertion(op: hlo.CustomCall, b: Converter) -> list[Value] | None:
-    if op.results or not op.inputs or not op.inputs[0].type.is_bool:
-        return None
-    message = op.attributes.get("error_message")
-    text = message.value if isinstance(message, StringAttr) else "a shape assertion failed"
-    b.emit(cf.Assert(_only(b, op.inputs[0]).value, text))
-    return []
 
 
 @to_linalg

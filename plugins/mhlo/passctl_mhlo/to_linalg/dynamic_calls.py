@@ -1,8 +1,18 @@
-"""The custom calls through which JAX spells a window or a `k` that only run time knows."""
+"""The custom calls through which JAX spells and checks extents that only run time knows."""
 
 from __future__ import annotations
 
-from passctl import DYNAMIC, FUNCTION, Converter, Error, Region, Value, function_type, lookup
+from passctl import (
+    DYNAMIC,
+    FUNCTION,
+    Converter,
+    Error,
+    Region,
+    StringAttr,
+    Value,
+    function_type,
+    lookup,
+)
 from passctl_linalg import (
     Number,
     Size,
@@ -16,14 +26,24 @@ from passctl_linalg import (
 )
 from passctl_mhlo.decompose.scans import ranked
 from passctl_mhlo.ops.control_flow import CustomCall
+from passctl_mhlo.to_linalg.control_flow import only_element
 from passctl_mhlo.to_linalg.movement import numbers_in
 from passctl_mhlo.to_linalg.reducers import Reducer
+from passctl_std.ops import cf
 
 
-@to_linalg
-def lower_dynamic_top_k(op: CustomCall, b: Converter) -> list[Value] | None:
-    if op.target != "stablehlo.dynamic_top_k":
+@to_linalg(where={"target": "shape_assertion"})
+def lower_shape_assertion(op: CustomCall, b: Converter) -> list[Value] | None:
+    if op.results or not op.inputs or not op.inputs[0].type.is_bool:
         return None
+    message = op.attributes.get("error_message")
+    text = message.value if isinstance(message, StringAttr) else "a shape assertion failed"
+    b.emit(cf.Assert(only_element(b, op.inputs[0]).value, text))
+    return []
+
+
+@to_linalg(where={"target": "stablehlo.dynamic_top_k"})
+def lower_dynamic_top_k(op: CustomCall, b: Converter) -> list[Value] | None:
     match op.inputs, op.types:
         case (x, k), (_, _) if x.type.rank and k.type.is_integer and not k.type.rank:
             *batch, length = sizes_of(b, x)
@@ -32,10 +52,8 @@ def lower_dynamic_top_k(op: CustomCall, b: Converter) -> list[Value] | None:
     return None
 
 
-@to_linalg
-def lower_dynamic_reduce_window(op: CustomCall, b: Converter) -> list[Value] | None:
-    if op.target != "stablehlo.dynamic_reduce_window":
-        return None
+@to_linalg(where={"target": "stablehlo.dynamic_reduce_window"})
+def lower_dynamic_reduce_window(op: CustomCall, b: Converter) -> list[Value]:
     body = _reducer(op)
     count, rank = len(op.types), op.types[0].rank
     data, inits, (*lists, padding) = op.inputs[:count], op.inputs[count:-5], op.inputs[-5:]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from passctl import Builder, Value, canonical, dense, index, is_tensor
-from passctl_shape import ops
 from passctl_shape.extents import Extents
 from passctl_std.ops import arith, tensor
 
@@ -25,8 +24,15 @@ def dim_of_origin(op: tensor.Dim, b: Builder) -> Value | None:
     return tensor.Dim(origin.value, arith.Constant(dense(origin.axis, index)))
 
 
-@canonical
+def _reads_a_shape(op: tensor.Extract | tensor.Cast) -> bool:
+    """Asked by name, so that a model whose gathers alone use `tensor.extract` loads no `shape`."""
+    return op.source.owner is not None and op.source.owner.spelling == "shape"
+
+
+@canonical(when=_reads_a_shape)
 def extract_extent(op: tensor.Extract, b: Builder) -> Value | None:
+    from passctl_shape import ops
+
     if not isinstance(op.source, ops.Computation) or len(op.indices) != 1:
         return None
     if isinstance(op.source, ops.ShapeOf) and is_tensor(op.source.x.type):
@@ -36,8 +42,10 @@ def extract_extent(op: tensor.Extract, b: Builder) -> Value | None:
     return None if numbers is None else arith.Constant(dense(numbers, index))
 
 
-@canonical
+@canonical(when=_reads_a_shape)
 def cast_to_known_length(op: tensor.Cast, b: Builder) -> Value | None:
+    from passctl_shape import ops
+
     shape = op.source
     if not (isinstance(shape, ops.ShapeOp) and op.type.static and shape.length() == op.type.size):
         return None
