@@ -30,7 +30,7 @@ def pack(values: Sequence[Any], element: Type) -> bytes:
         if element in _FLOAT_CODES:
             try:
                 return struct.pack(f"<{len(values)}{_FLOAT_CODES[element]}", *values)
-            except OverflowError:
+            except (OverflowError, struct.error):
                 pass  # `struct` refuses to round to infinity.
         values = [element.format.to_bits(value) for value in values]
     elif element is i64:

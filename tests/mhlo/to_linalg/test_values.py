@@ -249,6 +249,25 @@ def test_select_and_scatter(strides, source):
     check(body, f"5x6xf32 {source}xf32 f32", "5x6xf32")
 
 
+@pytest.mark.parametrize("element", ["f8E4M3FN", "f8E4M3FNUZ", "f4E2M1FN"])
+@pytest.mark.parametrize("format", ["e4m3", "e8m1", "e2m1"])
+def test_precision_of_a_format_without_infinities_is_reduced_as_in_xla(element, format):
+    type = passctl.parse_type(element)
+    x = np.arange(1 << type.width, dtype=np.uint8).view(passctl.dtype_of(type))
+    body = f"%r = stablehlo.reduce_precision %a, format = {format} : TYPE"
+    text = check(body, f"{len(x)}x{element}", f"{len(x)}x{element}", {0: x})
+    (found,), (expected,) = passctl.evaluate(passctl.parse(text), x), peers.xla(text, x)
+    np.testing.assert_array_equal(found.astype(float), expected.astype(float))
+
+
+@pytest.mark.parametrize("storage", ["i32", "u16"])
+def test_quantizing_to_a_range_that_f16_cannot_hold(storage):
+    stored = f"tensor<4x!quant.uniform<{storage}:f16, 0.001>>"
+    body = f"""%q = stablehlo.uniform_quantize %a : (tensor<4xf16>) -> {stored}
+      %r = stablehlo.uniform_dequantize %q : ({stored}) -> tensor<4xf16>"""
+    check(body, "4xf16", "4xf16", {0: [0.5, -1, 300, 60]})
+
+
 def test_branches_may_give_different_extents():
     arms = [f"{{stablehlo.return %{name} : tensor<?xf32>}}" for name in "bc"]
     body = f'%r = "stablehlo.if"(%a) ({", ".join(arms)}) : (tensor<i1>) -> tensor<?xf32>'

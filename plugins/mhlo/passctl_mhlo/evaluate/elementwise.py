@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from passctl import Array, Error, Evaluator, FloatType, Op, dtype_of, reads_bits, reference
+from passctl import Array, Error, Evaluator, FloatType, Op, dtype_of, f32, reads_bits, reference
 from passctl_mhlo.ops import elementwise as ops
 from passctl_std import numerics
 from passctl_std.fma import fma
@@ -165,6 +165,8 @@ def reduce_precision(op: ops.ReducePrecision, x: Array) -> Array:
     """Rounds the mantissa to even, then takes what the exponent cannot hold to infinity or zero."""
     element = op.type.element
     assert isinstance(element, FloatType)
+    if element.format.style != "ieee":  # As in XLA, a format without infinities goes through f32.
+        element, x = f32, x.astype(np.float32)
     pattern, dropped = numerics.bits(x), element.format.mantissa - op.mantissa_bits
     if dropped > 0:
         pattern = pattern + ((pattern >> dropped) & 1) + ((1 << dropped - 1) - 1)
