@@ -1,4 +1,4 @@
-"""The role of each HLO op in a kernel. A later rule overrides an earlier one."""
+"""The role of each HLO op in a kernel. The rule for the most specific class wins."""
 
 from __future__ import annotations
 
