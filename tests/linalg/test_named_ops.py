@@ -219,9 +219,12 @@ def test_elements_are_converted_as_in_mlir(types):
     np.testing.assert_array_equal(found, expected)
 
 
-def test_softmax_takes_floats():
-    with pytest.raises(passctl.Error, match="one type of floats"):
-        passctl.parse(SOFTMAX.replace("f32", "i32"))
+def test_softmax_of_integers_is_read_but_not_computed():
+    module = passctl.parse(SOFTMAX.replace("f32", "i32"))
+    with pytest.raises(passctl.Error, match="defined for floats"):
+        passctl.evaluate(module, *inputs_of(module))
+    with pytest.raises(passctl.Error, match="defined for floats"):
+        passctl.Pipeline.parse("linalg-generalize-named-ops").run(module)
 
 
 def test_random_numbers_are_mlirs():

@@ -57,6 +57,7 @@ def generalize(op: Structured, b: Converter) -> Op:
 
 @_generalize
 def decompose_softmax(op: Softmax, b: Converter) -> list[Value]:
+    op.require_floats()
     x, axis, sizes = op.input, op.dimension, sizes_of(b, op.output)
     element, inner = x.type.element, wide(x.type.element)
     kept, over = sizes[:axis] + sizes[axis + 1 :], [sizes[axis]]

@@ -18,6 +18,7 @@ from passctl import (
     Type,
     Unregistered,
     Value,
+    ceil_div,
     cost,
     i1,
     index,
@@ -166,7 +167,7 @@ def static_bytes(type: Type) -> int:
 def _bits(type: Type) -> int:
     """For one element, which may be stored as another type. Those of 2 or 4 bits are packed."""
     width = type.storage.width
-    return width if width in (2, 4) else -(-width // 8) * 8
+    return width if width in (2, 4) else ceil_div(width, 8) * 8
 
 
 def _works_on_shapes(op: Op) -> bool:

@@ -34,6 +34,7 @@ def index(op: Index, run: Evaluator) -> Any:
 
 @reference
 def softmax(op: Softmax, x: Array, output: Array) -> list[Array]:
+    op.require_floats()
     wide = x.astype(np.float32) if x.itemsize < 4 else x
     powers = np.exp(wide - wide.max(op.dimension, keepdims=True, initial=-np.inf))
     return [powers / powers.sum(op.dimension, keepdims=True)]

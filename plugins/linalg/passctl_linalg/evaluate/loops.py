@@ -18,6 +18,7 @@ from passctl import (
     Op,
     Value,
     VectorType,
+    ceil_div,
     is_tensor,
 )
 from passctl_linalg.evaluate.tiles import Tile, elements, indices, point_count, tiles
@@ -231,7 +232,7 @@ def _matrices(array: Array, tile: Tile, *groups: list[int]) -> Array:
 
 def _order_matters(left: Array, right: Array, product: Array) -> bool:
     """Whether running totals drift from BLAS's, as they do if their roundings lean one way."""
-    batches, rows, columns = [slice(0, n, -(-n // _SAMPLE)) for n in product.shape]
+    batches, rows, columns = [slice(0, n, ceil_div(n, _SAMPLE)) for n in product.shape]
     terms = left[batches, rows, None] * right[batches, None, :, columns].swapaxes(2, 3)
     drift = abs(np.add.accumulate(terms, axis=3)[..., -1] - product[batches, rows, columns])
     return bool((drift > _DRIFT * np.finfo(product.dtype).eps * abs(terms).sum(3)).any())

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from passctl import DYNAMIC, Affine, AffineBinary, AffineDim, Converter, Value
+from passctl import DYNAMIC, Affine, AffineBinary, AffineDim, Converter, Value, ceil_div
 from passctl_linalg.lowering.conversion import LinalgConversion
 from passctl_linalg.lowering.loops import Body, Read, generic, loop_indices, repeat
 from passctl_linalg.lowering.numbers import Number, Size, quotient
@@ -97,7 +97,7 @@ class _Nest:
         extent, rest = self.over[loop], _count([*self.over[:loop], *self.over[loop + 1 :]])
         room = max(self.run // rest, 1) if rest else 1
         if isinstance(extent, int):
-            room = max(room, -(-extent // _RUN))  # The turns are a run too.
+            room = max(room, ceil_div(extent, _RUN))  # The turns are a run too.
         length = _divisor(extent, room) or room
         spare = 0 if length == 1 else extent % length
         if spare != 0:

@@ -20,6 +20,7 @@ from passctl import (
     Type,
     Value,
     attribute,
+    ceil_div,
     compatible,
     operand,
     operands,
@@ -44,10 +45,16 @@ class Softmax(DestinationStyle, name="softmax"):
     def shape(self, s: Shapes) -> list[Shaped]:
         given, result = s.of(self.input), s.of(self.output)
         s.same_dims(given.dims, result.dims, "the shapes of its input and output")
-        is_float = given.element is result.element and given.element.is_float
-        s.require(is_float, "its input and output must have one type of floats")
+        s.require(
+            given.element is result.element, "its input and output must have one element type"
+        )
         s.require(0 <= self.dimension < len(given.dims), f"there is no axis {self.dimension}")
         return self.output_shapes(s)
+
+    def require_floats(self) -> None:
+        """Other elements are valid in MLIR, but have no meaning."""
+        if not self.input.type.is_float:
+            raise self.error(f"it is defined for floats, not for {self.input.type.element}")
 
     @classmethod
     def parse_results(cls, p: Parser, draft: Draft) -> None:
@@ -98,7 +105,7 @@ class Relayout(Op, dialect=dialect, traits=[PURE], returns=RANKED_TENSOR):
             is_known = DYNAMIC not in (outer[axis], tile)
             fits = may_pad or not is_known or outer[axis] % tile == 0
             s.require(fits, f"needs a padding_value, as {tile} does not divide {outer[axis]}")
-            outer[axis] = -(-outer[axis] // tile) if is_known else DYNAMIC
+            outer[axis] = ceil_div(outer[axis], tile) if is_known else DYNAMIC
         wanted = packed.with_shape((*[outer[axis] for axis in order or range(rank)], *tiles))
         s.require(
             compatible(packed, wanted), f"the packed type is {packed}, but should be {wanted}"

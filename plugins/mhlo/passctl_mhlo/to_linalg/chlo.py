@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import isqrt
 
-from passctl import AffineDim, Converter, Value, i32, i64, index
+from passctl import AffineDim, Converter, Value, ceil_div, i32, i64, index
 from passctl_linalg import (
     Number,
     constant,
@@ -84,7 +84,7 @@ def _candidates(b: Converter, keys: Value, k: int) -> Value:
     *batch, length = sizes_of(b, keys)
     if not isinstance(length, int) or length < _LONG_ROW or (size := isqrt(length // k)) < 4:
         return keys
-    groups, least, zeros = -(-length // size), constant(b, _NO_KEY, i64), [0] * len(batch)
+    groups, least, zeros = ceil_div(length, size), constant(b, _NO_KEY, i64), [0] * len(batch)
     keys = pad(b, keys, least, [*zeros, 0], [*zeros, -length % size], [1] * keys.type.rank)
     *rows, group, member = loop_indices(len(batch) + 2)
     dealt = [(keys, [*rows, group + member * groups])]

@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Sequence
 
-from passctl import AffineDim, Converter, Value, i32
+from passctl import AffineDim, Converter, Value, ceil_div, i32
 from passctl_linalg import (
     Number,
     as_number,
@@ -67,7 +67,7 @@ def lower_running_total(op: ReduceWindow, b: Converter) -> Value | None:
         x = scan(b, x, neutral, axis, window == backward, reducer.combine)
     while reach < length:
         if reducer.has_neutrals:
-            count = min(_RADIX, -(-length // reach))
+            count = min(_RADIX, ceil_div(length, reach))
             x = _extended(reducer, x, init, axis, reach, count, window == forward)
         else:
             x, count = _doubled(reducer, x, axis, reach, window == forward), 2
@@ -150,7 +150,7 @@ def lower_select_and_scatter(op: SelectAndScatter, b: Converter) -> Value:
 
     nothing = [constant(b, 0, op.x.type.element), constant(b, -1, i32)]
     choices = generic(b, counts, choose, over=sizes, inits=nothing)[1]
-    overlaps = [-(-size // stride) for size, stride in zip(sizes, strides, strict=True)]
+    overlaps = [ceil_div(size, stride) for size, stride in zip(sizes, strides, strict=True)]
 
     def collect(at: list[Number], total: Number) -> Number:
         padded = [at[i] + lows[i] for i in range(rank)]
