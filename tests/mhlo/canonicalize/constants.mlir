@@ -89,3 +89,12 @@ func.func @constant_like(%x: tensor<3xi32>) -> tensor<3xf32> {
   %0 = "chlo.constant_like"(%x) {value = 2.5 : f32} : (tensor<3xi32>) -> tensor<3xf32>
   return %0 : tensor<3xf32>
 }
+
+// CHECK-LABEL: @splat_in_bf16
+// CHECK-NEXT: constant dense<1.000977e-01> : tensor<2xbf16>
+// CHECK-NEXT: return
+func.func @splat_in_bf16() -> tensor<2xbf16> {
+  %0 = stablehlo.constant dense<0.1> : tensor<2xf32>
+  %1 = stablehlo.convert %0 : (tensor<2xf32>) -> tensor<2xbf16>
+  return %1 : tensor<2xbf16>
+}

@@ -1,8 +1,8 @@
 """Conversions that do nothing, or that one conversion can do."""
 
-from passctl import Builder, FloatType, Type, Value, canonical
+from passctl import CONSTANT, Builder, FloatType, Type, Value, bf16, canonical
 from passctl_mhlo.canonicalize.arithmetic import is_discrete, limits
-from passctl_mhlo.canonicalize.common import source_type
+from passctl_mhlo.canonicalize.common import full, source_type, splat
 from passctl_mhlo.ops.elementwise import Convert, ReducePrecision
 from passctl_mhlo.ops.movement import BitcastConvert
 
@@ -37,6 +37,14 @@ def _can_skip(first: Type, middle: Type, last: Type) -> bool:
 @canonical(when=lambda op: op.x.type is op.type)
 def convert_to_same_type(op: Convert | BitcastConvert, b: Builder) -> Value | None:
     return op.x
+
+
+@canonical(producer=CONSTANT, when=lambda op: op.type.element is bf16)
+def splat_in_bf16(op: Convert, b: Builder) -> Value | None:
+    """Rounds as a literal is. A fold would load ml_dtypes, which can take longer than all else."""
+    number = splat(op.x)
+    is_exact = isinstance(number, int | float) and (op.x.type.is_float or float(number) == number)
+    return full(float(number), op.type) if is_exact and op.x.type.width <= 64 else None
 
 
 @canonical(producer=Convert)
