@@ -198,13 +198,14 @@ def test_extraction_reaches_into_callees_and_leaves_shapes(write):
 
 
 def test_a_mapped_weight_is_the_same_constant_as_its_bytes(write):
-    passctl.save_arrays("w.safetensors", {"in1": A})
+    weight = A + 17  # An equal constant that another test has left would be taken in its place.
+    passctl.save_arrays("w.safetensors", {"in1": weight})
     module = passctl.parse(function(f"%y = stablehlo.add %x, %a : {W}", a=W))
     passctl.Pipeline.parse("bind-arguments{file=w.safetensors}").run(module)
     (literal,) = [op.literal for op in module.walk() if op.literal]
     assert isinstance(literal.data, memoryview)
-    assert literal is passctl.to_dense(A, literal.type)
-    assert A.tobytes().hex().upper() in str(module)
+    assert literal is passctl.to_dense(weight, literal.type)
+    assert weight.tobytes().hex().upper() in str(module)
 
 
 def blob(array):

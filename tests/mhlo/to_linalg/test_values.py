@@ -256,7 +256,9 @@ def test_precision_of_a_format_without_infinities_is_reduced_as_in_xla(element, 
     x = np.arange(1 << type.width, dtype=np.uint8).view(passctl.dtype_of(type))
     body = f"%r = stablehlo.reduce_precision %a, format = {format} : TYPE"
     text = check(body, f"{len(x)}x{element}", f"{len(x)}x{element}", {0: x})
-    (found,), (expected,) = passctl.evaluate(passctl.parse(text), x), peers.xla(text, x)
+    (found,) = passctl.evaluate(passctl.parse(text), x)
+    # The type's own widths change nothing. XLA 0.10 flushes and overflows there; 0.12 does not.
+    (expected,) = [x] if format.upper() in element else peers.xla(text, x)
     np.testing.assert_array_equal(found.astype(float), expected.astype(float))
 
 

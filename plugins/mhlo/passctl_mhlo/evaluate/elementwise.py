@@ -165,9 +165,10 @@ def reduce_precision(op: ops.ReducePrecision, x: Array) -> Array:
     """Rounds the mantissa to even, then takes what the exponent cannot hold to infinity or zero."""
     element = op.type.element
     assert isinstance(element, FloatType)
-    if element.format.style != "ieee":  # As in XLA, a format without infinities goes through f32.
-        element, x = f32, x.astype(np.float32)
-    pattern, dropped = numerics.bits(x), element.format.mantissa - op.mantissa_bits
+    format = element.format
+    if format.style != "ieee":  # As in XLA, a format without infinities goes through f32.
+        format, x = f32.format, x.astype(np.float32)
+    pattern, dropped = numerics.bits(x), format.mantissa - op.mantissa_bits
     if dropped > 0:
         pattern = pattern + ((pattern >> dropped) & 1) + ((1 << dropped - 1) - 1)
         pattern = pattern >> dropped << dropped

@@ -212,7 +212,7 @@ def _reduce_precision(op: hlo.ReducePrecision, given: Number) -> Number:
     if (dropped := mantissa - op.mantissa_bits) > 0:
         to_even = (bits >> dropped) & 1
         bits = (bits + to_even + ((1 << (dropped - 1)) - 1)) & -(1 << dropped)
-    if op.exponent_bits < exponent:
+    if op.exponent_bits < given.type.format.exponent:
         reach = (1 << (op.exponent_bits - 1)) - 1
         scale, zero = bits & infinity, bits & (1 << (x.type.width - 1))
         bits = (scale > (bias + reach) << mantissa).select(zero | infinity, bits)
