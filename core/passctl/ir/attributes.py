@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from passctl.ir.interning import Attribute
 
@@ -22,8 +21,7 @@ def _escape(found: re.Match[str]) -> str:
 
 def quoted(text: str) -> str:
     """A string literal. Bytes that are not UTF-8 are held as lone surrogates."""
-    is_plain = text.isascii() and text.isprintable() and '"' not in text and "\\" not in text
-    return f'"{text if is_plain else _NEEDS_ESCAPE.sub(_escape, text)}"'
+    return f'"{_NEEDS_ESCAPE.sub(_escape, text)}"'
 
 
 def unescaped(content: str) -> str:
@@ -33,7 +31,6 @@ def unescaped(content: str) -> str:
     return raw.decode(errors="surrogateescape")
 
 
-@lru_cache(maxsize=256)
 def identifier(name: str) -> str:
     """`name`, in quotes if it needs them."""
     return name if WORD.fullmatch(name) else quoted(name)
@@ -102,14 +99,12 @@ class OpaqueAttr(Attribute):
 
 
 def dictionary(entries: Mapping[str, Attribute]) -> DictAttr:
-    return DictAttr(tuple(sorted(entries.items()) if len(entries) > 1 else entries.items()))
+    return DictAttr(tuple(sorted(entries.items())))
 
 
 def dictionary_text(entries: Iterable[tuple[str, Attribute]]) -> str:
-    text = ""
-    for key, value in entries:
-        text += f", {identifier(key)}" if value is UNIT else f", {identifier(key)} = {value!s}"
-    return f"{{{text[2:]}}}"
+    items = [identifier(k) if v is UNIT else f"{identifier(k)} = {v!s}" for k, v in entries]
+    return f"{{{', '.join(items)}}}"
 
 
 UNIT = UnitAttr()

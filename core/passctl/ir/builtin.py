@@ -15,7 +15,7 @@ from passctl.ir.ops import Op, create
 from passctl.ir.shapes import Shapes
 from passctl.ir.signature import signature
 from passctl.ir.types import Type
-from passctl.ir.values import Value
+from passctl.ir.values import Value, types_of
 
 builtin = Dialect("builtin")
 
@@ -107,5 +107,5 @@ class Unregistered(Op, dialect=Dialect(""), results=VARIADIC, traits=[GRAPH]):
         types: Sequence[Type],
         attributes: Mapping[str, Attribute],
     ) -> Op:
-        taken = tuple([value.type for value in inputs])
+        taken = types_of(inputs)
         return create(signature(Unregistered, name, taken, tuple(types), attributes), inputs)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from passctl.ir.blocks import Block, Region
 from passctl.ir.ops import Op, create
-from passctl.ir.values import Value
+from passctl.ir.values import Value, types_of
 
 O = TypeVar("O", bound=Op)  # noqa: E741
 
@@ -15,7 +15,7 @@ O = TypeVar("O", bound=Op)  # noqa: E741
 def clone_op(op: O, mapping: dict[Any, Any]) -> O:
     operands = [mapping.get(value, value) for value in op.operands]
     sig = op.sig
-    types = tuple([value.type for value in operands])
+    types = types_of(operands)
     if types != sig.operand_types:
         sig = sig.replace(operand_types=types)
     if sig.simple:

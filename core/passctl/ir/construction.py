@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import attrgetter
 from typing import Any
 
 from passctl.errors import Error, UsageError, counted, suggestion
@@ -19,7 +18,6 @@ from passctl.ir.values import Value, types_of
 
 # Spares encoding and inference when a constructor is called as it was before.
 _constructed: InternTable[Signature] = InternTable()
-_type_of = attrgetter("type")
 
 
 def construct(
@@ -34,7 +32,7 @@ def construct(
     count = cls.leading_operands
     if not (named or extra) and count <= len(given) <= cls.flat_fields:
         leading = given[:count]
-        key = (cls, types, given[count:], *map(_type_of, leading))
+        key = (cls, types, given[count:], *types_of(leading))
         try:
             known = _constructed.get(key)
         except TypeError:  # A list stands for a tuple.

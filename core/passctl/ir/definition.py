@@ -200,7 +200,7 @@ class OpClass(type):
 
 
 def _with_interfaces(bases: tuple[type, ...], traits: object) -> tuple[type, ...]:
-    for trait in traits if traits and isinstance(traits, Collection) else ():
+    for trait in traits if isinstance(traits, Collection) else ():
         interface = IMPLIED_INTERFACES.get(trait)
         if interface and not any([issubclass(base, interface) for base in bases]):
             bases = (*[base for base in bases if not issubclass(interface, base)], interface)

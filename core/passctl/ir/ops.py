@@ -19,7 +19,7 @@ from passctl.ir.interning import Attribute
 from passctl.ir.locations import Location, Origin
 from passctl.ir.signature import Signature
 from passctl.ir.types import Type
-from passctl.ir.values import Result, Value
+from passctl.ir.values import Result, Value, types_of
 
 if TYPE_CHECKING:
     from passctl.ir.shapes import Inferred, Shapes
@@ -289,7 +289,7 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
     ) -> Self:
         """A new op of this name and these attributes, with other operands, types and regions."""
         operands, sig = tuple(operands), self.sig
-        taken = tuple([value.type for value in operands])
+        taken = types_of(operands)
         if types is not None or taken != sig.operand_types:
             given = None if types is None else tuple(types)
             sig = sig.replace(operand_types=taken, result_types=given)
@@ -311,7 +311,7 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
         self, values: Iterable[Value], attributes: Mapping[str, Attribute] | None = None
     ) -> None:
         values = tuple(values)
-        types = tuple([value.type for value in values])
+        types = types_of(values)
         if attributes is not None or types != self.sig.operand_types:
             self.sig = self.sig.replace(operand_types=types, attributes=attributes)
         if self.block is not None:
@@ -342,7 +342,7 @@ class Op(Linked, metaclass=OpClass, results=1, returns=ANY_TYPE, sized_segments=
             result._retype(type)
 
     def _follow_operand_types(self) -> None:
-        self.sig = self.sig.replace(operand_types=tuple([value.type for value in self.operands]))
+        self.sig = self.sig.replace(operand_types=types_of(self.operands))
 
     def replace_with(self, values: Value | Sequence[Value]) -> None:
         """Hands each result's users to one of `values`, and erases the op."""

@@ -44,12 +44,12 @@ def _verify_regions(parent: Op, dominance: Dominance | None) -> None:
                             defined.add(value)
                     defined.add(op)
                 if not op.sig.verified:
-                    _verify_with_regions(op, dominance)
+                    _verify_op_and_regions(op, dominance)
                     defined.update(op._results)
                 op = op.next
 
 
-def _verify_with_regions(op: Op, dominance: Dominance | None) -> None:
+def _verify_op_and_regions(op: Op, dominance: Dominance | None) -> None:
     sig = op.sig
     if not op.regions:
         if not (sig.verified_constants and _small_constants(op) in sig.verified_constants):

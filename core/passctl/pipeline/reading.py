@@ -72,8 +72,7 @@ def read_file(
 ) -> Contents:
     """`options` replace the defaults of those that the file declares."""
     source = Source(str(path), read_bytes(path).decode("utf-8-sig", "surrogateescape"))
-    is_plain = source.text.isascii() and "\0" not in source.text
-    if not is_plain and (stray := re.search("[\0\udc80-\udcff]", source.text)):
+    if stray := re.search("[\0\udc80-\udcff]", source.text):
         raise Error("a pipeline file must be UTF-8 text", source.position(stray.start()))
     try:
         table = tomli.loads(source.text)

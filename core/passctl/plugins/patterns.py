@@ -32,7 +32,7 @@ class Declared(TypedDict, total=False):
     understands: Constraint
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Pattern:
     root: tuple[type[Op], ...]
     benefit: int = 0
@@ -123,8 +123,7 @@ def pattern_of(function: Callable[..., Any], root: tuple[Any, ...], declared: De
         for name in declared.keys() - Declared.__annotations__:
             raise Error(f"there is no keyword '{name}'{suggestion(name, Declared.__annotations__)}")
         kinds = root or [_first_annotation(function)]
-        classes = _members(kinds)
-        return Pattern(tuple(classes), **declared)
+        return Pattern(tuple(_members(kinds)), **declared)
     except Error as error:
         name = getattr(function, "__name__", "rule")
         raise UsageError(f"the rule '{name}': {error.message}") from None

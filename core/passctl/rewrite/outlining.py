@@ -18,7 +18,7 @@ from passctl.ir.fields import REQUIRED
 from passctl.ir.ops import Op, create
 from passctl.ir.symbols import lookup
 from passctl.ir.types import FunctionType
-from passctl.ir.values import Value
+from passctl.ir.values import Value, types_of
 from passctl.ir.verifier import verify
 from passctl.rewrite.replacements import Refused
 
@@ -85,7 +85,7 @@ class Subgraph:
         end = next((end for end in ends if not end.successors), None)
         if end is None:
             raise model.error("never returns, so no function can be modelled on it")
-        block = Block([value.type for value in self.inputs])
+        block = Block(types_of(self.inputs))
         copies: dict[Value, Value] = dict(zip(self.inputs, block.arguments, strict=True))
         for op in self.ops:
             block.insert(op.clone(copies))

@@ -14,7 +14,6 @@ from passctl.ir.attributes import (
     StringAttr,
     SymbolRef,
     dictionary,
-    dictionary_text,
 )
 from passctl.ir.interning import Attribute
 from passctl.ir.ops import Op
@@ -115,11 +114,7 @@ def _notes(dictionaries: Attribute | None, count: int) -> list[str]:
     if dictionaries is None or dictionaries is ArrayAttr(()):
         return [""] * count
     items = dictionaries.items if isinstance(dictionaries, ArrayAttr) else ()
-    notes = [
-        dictionary_text(item.entries) if item.entries else ""
-        for item in items
-        if isinstance(item, DictAttr)
-    ]
+    notes = [item.text if item.entries else "" for item in items if isinstance(item, DictAttr)]
     if not len(items) == len(notes) == count:
         raise NeedsGenericForm
     return notes

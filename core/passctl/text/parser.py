@@ -26,7 +26,7 @@ from passctl.text.locations import LocationReader
 from passctl.text.plain_types import PLAIN_TENSOR
 from passctl.text.repeats import USE, Repeats
 from passctl.text.scope import Scope
-from passctl.text.syntax import Syntax, syntax_of
+from passctl.text.syntax import syntax_of
 
 _DEFINITION = re.compile(r"%[\w$.-]+", re.ASCII)
 _ARGUMENT = re.compile(rf"({_DEFINITION.pattern})\s*:", re.ASCII)
@@ -61,7 +61,6 @@ class Parser(AttributeParser):
         self._allow_unregistered = allow_unregistered
         self._cache = cache
         self._repeats: dict[str, Repeats] = {}
-        self._syntaxes: dict[str, tuple[type[Op], Syntax]] = {}
         self._owners: list[type[Op]] = []
 
     def installed_dialect(self, prefix: str) -> Dialect | None:
@@ -267,13 +266,10 @@ class Parser(AttributeParser):
         return self._custom_form(declared)
 
     def _custom_form(self, name: str) -> Draft:
-        if name not in self._syntaxes:
-            cls = self._registry.op_class(name, allow_unregistered=False)
-            self._syntaxes[name] = cls, syntax_of(cls, name.partition(".")[0], required=True)
-        cls, syntax = self._syntaxes[name]
+        cls = self._registry.op_class(name, allow_unregistered=False)
         draft = Draft(cls, name)
         self._owners.append(cls)
-        syntax.parse(self, draft)
+        syntax_of(cls, draft.spelling, required=True).parse(self, draft)
         self._owners.pop()
         return draft
 
