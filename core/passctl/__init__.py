@@ -214,6 +214,7 @@ with bulk_work():  # Imports leave the collector no garbage to find.
     from passctl.rewrite.outlining import Subgraph
     from passctl.rewrite.replacements import Replacement
     from passctl.rewrite.trace import Remark, RewriteListener, Trace, current_trace
+    from passctl.tables import table
     from passctl.text.attributes import AttributeParser
     from passctl.text.draft import Draft, Name, set_types
     from passctl.text.elements import NeedsGenericForm
@@ -295,7 +296,7 @@ __all__ = [
     "option_values", "overwrites", "parameter", "parse", "parse_type", "quoted", "read_arrays",
     "reads_bits", "reference", "refuse_overwrites", "region", "regions", "registry", "reserve",
     "result", "results", "results_text", "returns_views", "save", "save_arrays", "set_types",
-    "successor", "successors", "suggestion", "symbol_name", "symbols", "tensor", "tensor_of",
-    "to_array", "to_dense", "types_text", "ui8", "ui16", "ui32", "ui64", "unescaped",
+    "successor", "successors", "suggestion", "symbol_name", "symbols", "table", "tensor",
+    "tensor_of", "to_array", "to_dense", "types_text", "ui8", "ui16", "ui32", "ui64", "unescaped",
     "use_plugin_file", "using_plugins", "verify", "why_not_tried", "widened", "write_atomically",
 ]  # fmt: skip

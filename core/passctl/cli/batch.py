@@ -11,14 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from passctl.cli.console import (
-    as_error,
-    milliseconds,
-    note,
-    table,
-    unwinding_on_sigterm,
-    write_output,
-)
+from passctl.cli.console import as_error, milliseconds, note, unwinding_on_sigterm, write_output
 from passctl.cli.flags import ToolFlags
 from passctl.cli.processing import Processing, apply_flags, print_statistics
 from passctl.cli.switches import Switches, use_files
@@ -29,6 +22,7 @@ from passctl.pipeline.records import Observer, PassRun
 from passctl.pipeline.running import Pipeline
 from passctl.pipeline.tools import Outcome
 from passctl.plugins.modules import encode_text, load, save
+from passctl.tables import table
 
 
 class _OpCounts(Observer):
@@ -123,7 +117,7 @@ def _summary(outcome: Outcome, counts: list[int]) -> str:
     rows = [
         (name, before, after, milliseconds(seconds)) for (name, seconds), before, after in columns
     ]
-    steps = table([("step", "ops before", "after", "time"), *rows], right=True)
+    steps = table([("step", "ops before", "after", "time"), *rows], "<>>>")
     return textwrap.indent("\n".join([steps, *outcome.summaries.values()]), "  ")
 
 

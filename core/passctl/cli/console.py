@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -91,11 +91,3 @@ def unwinding_on_sigterm() -> Iterator[None]:
 
 def milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.1f} ms"
-
-
-def table(rows: Sequence[Sequence[str]], *, right: bool = False) -> str:
-    """Aligned columns. With `right`, all but the first are flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligns = ["<", *[">" if right else "<"] * (len(widths) - 1)]
-    lines = [zip(row, aligns, widths, strict=True) for row in rows]
-    return "\n".join(["  ".join([f"{c:{a}{w}}" for c, a, w in line]).rstrip() for line in lines])

@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from passctl.bulk import bulk_work
-from passctl.cli.console import milliseconds, note, table, unwinding_on_sigterm, write_output
+from passctl.cli.console import milliseconds, note, unwinding_on_sigterm, write_output
 from passctl.cli.flags import ToolFlags
 from passctl.cli.processing import (
     Processing,
@@ -29,6 +29,7 @@ from passctl.pipeline.reading import Contents, named_steps
 from passctl.pipeline.running import Pipeline
 from passctl.plugins.modules import encode_text, parse_source, read_source, save
 from passctl.plugins.registry import registry
+from passctl.tables import table
 
 _SEPARATOR = "// -----"
 _MEANINGLESS = ("mlir-disable-threading", "mlir-print-local-scope", "verify-each")
@@ -89,7 +90,7 @@ def opt(
     if switches.timing:
         steps = [*[step for outcome in outcomes for step in outcome.timings], printing]
         steps.append(("total", sum(taken for _, taken in steps)))
-        note(table([(name, milliseconds(taken)) for name, taken in steps], right=True))
+        note(table([(name, milliseconds(taken)) for name, taken in steps], "<>"))
     conclude(pipeline, outcomes)
     if failed:
         raise Exit(1)

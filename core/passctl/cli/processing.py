@@ -9,7 +9,7 @@ from pathlib import Path
 from time import perf_counter
 
 from passctl.bulk import bulk_work
-from passctl.cli.console import as_error, note, report_error, table, unwinding_on_sigterm
+from passctl.cli.console import as_error, note, report_error, unwinding_on_sigterm
 from passctl.cli.flags import ToolFlags
 from passctl.cli.switches import Switches
 from passctl.errors import Error
@@ -21,6 +21,7 @@ from passctl.pipeline.running import Pipeline
 from passctl.pipeline.steps import passes_in
 from passctl.pipeline.tools import Outcome
 from passctl.plugins.registry import registry
+from passctl.tables import table
 
 
 def apply_flags(pipeline: Pipeline, switches: Switches, flags: ToolFlags) -> None:
@@ -119,4 +120,4 @@ def print_statistics(runs: Iterable[PassRun]) -> None:
         totals.setdefault(run.instance.name, Counter()).update(run.trace.statistics)
     for name, figures in totals.items():
         rows = [(f"  {key}", f"{number:,}") for key, number in figures.most_common()]
-        note(table([(name, ""), *rows], right=True))
+        note(table([(name, ""), *rows], "<>"))

@@ -13,7 +13,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from passctl.cli.console import note, table
+from passctl.cli.console import note
 from passctl.cli.switches import PluginFiles
 from passctl.errors import Error, suggestion
 from passctl.ir.fields import REQUIRED, Field
@@ -23,6 +23,7 @@ from passctl.pipeline.running import Pipeline
 from passctl.pipeline.tools import tool_class
 from passctl.plugins.registry import registry
 from passctl.plugins.rules import canonical
+from passctl.tables import table
 
 
 class Kind(StrEnum):

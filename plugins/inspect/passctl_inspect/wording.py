@@ -31,13 +31,6 @@ def share(part: float, whole: float) -> str:
     return f"{part / whole:.1%}" if part >= whole / 2000 else "<0.1%"
 
 
-def table(rows: Sequence[Sequence[str]], aligns: str) -> str:
-    """`aligns` has `<` or `>` for each column."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [zip(row, aligns, widths, strict=True) for row in rows]
-    return "\n".join(["  ".join([f"{c:{a}{w}}" for c, a, w in line]).rstrip() for line in lines])
-
-
 def printable(text: str) -> str:
     """Text from a module, without the characters that a terminal would act on."""
     return text if text.isprintable() else "".join([c if c.isprintable() else "?" for c in text])

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from passctl import table
 from passctl_inspect.costs.figures import Figures, Statistics
 from passctl_inspect.costs.tree import scope_rows
-from passctl_inspect.wording import quantity, share, size, table
+from passctl_inspect.wording import quantity, share, size
 
 _NO_LOCATIONS = (
     "note: the module has no locations, so only its functions are told apart;"

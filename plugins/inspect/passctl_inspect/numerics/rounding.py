@@ -13,11 +13,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from passctl import Array, Error, Evaluator, Invocation, Module, Op, Subgraph, compact, leaves
+from passctl import (
+    Array,
+    Error,
+    Evaluator,
+    Invocation,
+    Module,
+    Op,
+    Subgraph,
+    compact,
+    leaves,
+    table,
+)
 from passctl_check.distances import distance
 from passctl_inspect.numerics.measures import is_float, scale_of
 from passctl_inspect.tracing import ArrayNotes, Tracer
-from passctl_inspect.wording import module_line, share, source_line, table
+from passctl_inspect.wording import module_line, share, source_line
 
 _MOST_MEASURED = 3
 _WORTH_NAMING = 8
